@@ -1,0 +1,109 @@
+//! The AES cipher of FIPS 197, section 5, built from the round.
+
+use crate::backend::dispatch;
+use crate::backend::vector::{AesCpu, AesVector, array};
+use crate::secret::Blank;
+use crate::{Backend, Block};
+
+#[derive(Clone, Copy)]
+#[repr(align(16))]
+pub struct Schedule {
+    keys: [Block; 15],
+    /// 10, 12 or 14.
+    rounds: u8,
+}
+
+impl Blank for Schedule {
+    const BLANK: Self = Self { keys: Blank::BLANK, rounds: 10 };
+}
+
+impl Schedule {
+    /// Encrypts `N` vectors side by side.
+    #[inline(always)]
+    pub(super) fn encrypt<C: AesCpu, const N: usize>(
+        &self,
+        cpu: C,
+        blocks: [C::Vector; N],
+    ) -> [C::Vector; N] {
+        let first = cpu.splat(&self.keys[0]);
+        let mut blocks: [_; N] = self.middle(cpu, array(|i| blocks[i] ^ first), 1..10);
+        if self.rounds > 10 {
+            blocks = self.middle(cpu, blocks, 10..12);
+            if self.rounds > 12 {
+                blocks = self.middle(cpu, blocks, 12..14);
+            }
+        }
+        let last = cpu.splat(&self.keys[usize::from(self.rounds).min(14)]);
+        array(|i| blocks[i].last_round(last))
+    }
+
+    #[inline(always)]
+    fn middle<C: AesCpu, const N: usize>(
+        &self,
+        cpu: C,
+        mut blocks: [C::Vector; N],
+        rounds: core::ops::Range<usize>,
+    ) -> [C::Vector; N] {
+        for key in &self.keys[rounds] {
+            blocks = AesVector::rounds(blocks, [cpu.splat(key); N]);
+        }
+        blocks
+    }
+}
+
+/// Expands a key of 16, 24 or 32 bytes.
+pub fn expand(backend: Backend, key: &[u8]) -> Schedule {
+    // With one word in all four columns ShiftRows does nothing, so the last round is SubWord.
+    let sub_word = |word: u32| {
+        dispatch!(backend, aes(1), |cpu| {
+            let columns = (u128::from(word) * 0x00000001_00000001_00000001_00000001).to_le_bytes();
+            u128::from_le_bytes(cpu.splat(&columns).last_round(cpu.zero()).block()) as u32
+        })
+    };
+    let nk = key.len() / 4;
+    let mut schedule = Schedule { keys: Blank::BLANK, rounds: nk as u8 + 6 };
+    let words = &mut schedule.keys.as_flattened_mut().as_chunks_mut::<4>().0[..4 * (nk + 7)];
+    words[..nk].copy_from_slice(key.as_chunks().0);
+    let mut word = u32::from_le_bytes(words[nk - 1]);
+    let constants = [0x01, 0x02, 0x04, 0x08, 0x10, 0x20, 0x40, 0x80, 0x1b, 0x36];
+    for (start, constant) in (nk..words.len()).step_by(nk).zip(constants) {
+        word = sub_word(word.rotate_right(8)) ^ constant;
+        for i in start..words.len().min(start + nk) {
+            if nk == 8 && i == start + 4 {
+                word = sub_word(word);
+            }
+            word ^= u32::from_le_bytes(words[i - nk]);
+            words[i] = word.to_le_bytes();
+        }
+    }
+    schedule
+}
+
+#[inline]
+pub fn encrypt_one(backend: Backend, schedule: &Schedule, block: &mut Block) {
+    dispatch!(backend, aes(1), |cpu| *block = schedule.encrypt(cpu, [cpu.splat(block)])[0].block());
+}
+
+pub fn encrypt_all(backend: Backend, schedule: &Schedule, blocks: &mut [Block]) {
+    dispatch!(backend, aes(2), |cpu| {
+        let rest = encrypt_groups::<_, 4>(cpu, schedule, blocks);
+        encrypt_groups::<_, 1>(cpu.narrow(), schedule, rest);
+    });
+}
+
+/// Encrypts `N` vectors at a time, and returns the blocks that are left over.
+#[inline(always)]
+fn encrypt_groups<'a, C: AesCpu, const N: usize>(
+    cpu: C,
+    schedule: &Schedule,
+    blocks: &'a mut [Block],
+) -> &'a mut [Block] {
+    let mut groups = blocks.chunks_exact_mut(N * C::LANES);
+    for group in &mut groups {
+        let vectors = schedule.encrypt::<C, N>(cpu, array(|i| cpu.load(&group[i * C::LANES..])));
+        for (vector, blocks) in vectors.into_iter().zip(group.chunks_exact_mut(C::LANES)) {
+            vector.store(blocks);
+        }
+    }
+    groups.into_remainder()
+}

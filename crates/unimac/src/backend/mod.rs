@@ -1,0 +1,56 @@
+//! CPU detection, vector types and kernels.
+//!
+//! Three things keep `unsafe` small:
+//!
+//! 1. A *CPU token* is a zero-sized proof that some instructions exist. Only [`select`] makes one.
+//! 2. A vector can be made only from a token, so its operations ([`vector`]) are safe. They are
+//!    the only `unsafe` code, one intrinsic each, in `x86` and `aarch64`.
+//! 3. A [`kernel`] is safe code, written once over those operations. [`dispatch!`] compiles it for
+//!    each instruction set and runs the right copy.
+
+#[cfg(target_arch = "aarch64")]
+#[allow(unsafe_code)]
+mod aarch64;
+pub mod kernel;
+mod portable;
+mod select;
+mod vector;
+#[cfg(target_arch = "x86_64")]
+#[allow(unsafe_code)]
+mod x86;
+
+pub use select::Backend;
+
+/// Runs `body` with `cpu` bound to the best token that `backend` has for some kind of work:
+///
+/// - `aes(n)`: an [`AesCpu`](vector::AesCpu) whose vectors have at most `n` lanes.
+///
+/// Whatever `body` calls must be `#[inline(always)]`, or it is compiled without the instructions
+/// and runs many times slower.
+macro_rules! dispatch {
+    ($backend:expr, aes(1), $($kernel:tt)*) => {
+        dispatch!(@x86 $backend, [AesNi => AesNi, Avx2 | Avx512 | Vaes256 | Vaes512 => Avx2], $($kernel)*)
+    };
+    ($backend:expr, aes(2), $($kernel:tt)*) => {
+        dispatch!(@x86 $backend, [AesNi => AesNi, Avx2 | Avx512 => Avx2, Vaes256 | Vaes512 => Vaes256], $($kernel)*)
+    };
+    ($backend:expr, aes(4), $($kernel:tt)*) => {
+        dispatch!(@x86 $backend, [AesNi => AesNi, Avx2 | Avx512 => Avx2, Vaes256 => Vaes256, Vaes512 => Vaes512], $($kernel)*)
+    };
+    (@x86 $backend:expr, [$($($level:ident)|+ => $token:ident),*], |$cpu:ident| $body:expr) => {{
+        use $crate::backend::select::Level;
+        match $backend.level() {
+            Level::Portable($cpu) => $cpu.enter(#[inline(always)] move || $body),
+            #[cfg(target_arch = "aarch64")]
+            Level::Neon($cpu) => $cpu.enter(#[inline(always)] move || $body),
+            $($(
+                #[cfg(target_arch = "x86_64")]
+                Level::$level(proof) => {
+                    let $cpu = $crate::backend::x86::$token::from(proof);
+                    $cpu.enter(#[inline(always)] move || $body)
+                }
+            )+)*
+        }
+    }};
+}
+use dispatch;

@@ -1,0 +1,16 @@
+//! The back end for any CPU: the vector operations in plain integer arithmetic.
+
+mod aes;
+mod sbox;
+
+/// The token that proves nothing.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Portable;
+
+impl Portable {
+    /// Runs `kernel` out of line, to keep it out of the way of the fast paths.
+    #[inline(never)]
+    pub fn enter<R>(self, kernel: impl FnOnce() -> R) -> R {
+        kernel()
+    }
+}

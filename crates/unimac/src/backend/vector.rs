@@ -1,0 +1,75 @@
+//! What a kernel may ask of a CPU. A vector is one, two or four *lanes* of 16 bytes, and no
+//! operation moves data from one lane to another.
+
+use core::ops::BitXor;
+
+use crate::Block;
+
+/// The most lanes that a vector has.
+pub const MAX_LANES: usize = 4;
+
+/// A token for a CPU with AES instructions, or for their portable imitation.
+pub trait AesCpu: Copy {
+    const LANES: usize;
+    type Vector: AesVector;
+    /// The same CPU, with vectors of one lane.
+    type Narrow: AesCpu;
+
+    fn narrow(self) -> Self::Narrow;
+
+    /// The first `LANES` of `blocks`.
+    fn load(self, blocks: &[Block]) -> Self::Vector;
+
+    /// `block` in every lane.
+    fn splat(self, block: &Block) -> Self::Vector;
+
+    #[inline(always)]
+    fn zero(self) -> Self::Vector {
+        self.splat(&[0; 16])
+    }
+
+    /// A hint that the cache line of `block` will soon be read.
+    #[inline(always)]
+    fn prefetch(self, _block: *const Block) {}
+}
+
+pub trait AesVector: Copy + BitXor<Output = Self> {
+    /// Writes the first `LANES` of `blocks`.
+    fn store(self, blocks: &mut [Block]);
+
+    /// MixColumns(ShiftRows(SubBytes(`self`))) ⊕ `key`.
+    fn round(self, key: Self) -> Self;
+
+    /// ShiftRows(SubBytes(`self`)) ⊕ `key`.
+    fn last_round(self, key: Self) -> Self;
+
+    /// [`round`](Self::round) on independent vectors, which a bitsliced S-box does for the price of one.
+    #[inline(always)]
+    fn rounds<const N: usize>(mut states: [Self; N], keys: [Self; N]) -> [Self; N] {
+        // Last first: where each result takes the next one's place, no register has to be copied.
+        for i in (0..N).rev() {
+            states[i] = states[i].round(keys[i]);
+        }
+        states
+    }
+
+    /// The first lane.
+    #[inline(always)]
+    fn block(self) -> Block {
+        let mut blocks = [[0; 16]; MAX_LANES];
+        self.store(&mut blocks);
+        blocks[0]
+    }
+}
+
+/// `core::array::from_fn`, but sure to be inlined into the kernel that calls it.
+#[inline(always)]
+pub fn array<T: Copy, const N: usize>(mut element: impl FnMut(usize) -> T) -> [T; N] {
+    let mut array = [element(0); N];
+    let mut i = 1;
+    while i < N {
+        array[i] = element(i);
+        i += 1;
+    }
+    array
+}

@@ -1,0 +1,54 @@
+//! x86-64: the CPU tokens.
+
+mod aes;
+
+/// Defines a token that proves `features`, and gives up to the weaker tokens in `implies`.
+macro_rules! token {
+    ($name:ident, $probe:ident, [$($feature:tt),*], implies [$($weaker:ident),*]) => {
+        #[derive(Clone, Copy, PartialEq, Eq)]
+        pub struct $name(());
+
+        cpufeatures::new!($probe, $($feature),*);
+
+        impl $name {
+            pub fn detect() -> Option<Self> {
+                $probe::get().then_some(Self(()))
+            }
+
+            /// Runs `kernel` in a function that is compiled with this token's instructions.
+            #[inline(always)]
+            #[allow(dead_code)]
+            pub fn enter<R>(self, kernel: impl FnOnce() -> R) -> R {
+                $(#[target_feature(enable = $feature)])*
+                fn $probe<R>(kernel: impl FnOnce() -> R) -> R {
+                    kernel()
+                }
+                // SAFETY: `self` exists, so `detect` has seen these features.
+                unsafe { $probe(kernel) }
+            }
+        }
+
+        $(impl From<$name> for $weaker {
+            #[inline(always)]
+            fn from(_: $name) -> Self {
+                Self(())
+            }
+        })*
+    };
+}
+
+token!(AesNi, aesni, ["aes", "pclmulqdq", "sse4.1"], implies []);
+token!(Avx2, avx2, ["aes", "pclmulqdq", "avx2", "bmi2"], implies []);
+token!(
+    Avx512,
+    avx512,
+    ["aes", "pclmulqdq", "avx2", "bmi2", "avx512f", "avx512bw", "avx512vl"],
+    implies[Avx2]
+);
+token!(Vaes256, vaes256, ["aes", "pclmulqdq", "avx2", "bmi2", "vaes", "vpclmulqdq"], implies[Avx2]);
+token!(
+    Vaes512,
+    vaes512,
+    ["aes", "pclmulqdq", "avx2", "bmi2", "avx512f", "avx512bw", "avx512vl", "vaes", "vpclmulqdq"],
+    implies [Avx2, Avx512, Vaes256]
+);

@@ -1,0 +1,59 @@
+use core::fmt;
+
+use crate::{Backend, Lengths};
+
+/// Why a call failed. No variant holds a secret.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the fields are `found` and `allowed` throughout")]
+pub enum Error {
+    /// The tag is not the right one for this key, nonce and message.
+    Mismatch,
+    /// The algorithm takes no key of this many bytes.
+    KeyLength { found: usize, allowed: Lengths },
+    /// The algorithm takes no nonce of this many bytes.
+    NonceLength { found: usize, allowed: Lengths },
+    /// The tag does not have the algorithm's full length.
+    TagLength { found: usize, allowed: Lengths },
+    /// A batch has more or fewer tags than packets.
+    BatchLength { packets: usize, tags: usize },
+    /// A counter has handed out every nonce that it has.
+    NoncesSpent,
+    /// The operating system gave no random bytes.
+    Random,
+    /// No algorithm has this name.
+    UnknownAlgorithm,
+    /// No back end has this name.
+    UnknownBackend,
+    /// This CPU cannot run the back end that was asked for.
+    UnsupportedBackend,
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut length = |what: &str, found: usize, allowed: Lengths| {
+            write!(f, "the {what} has {found} bytes, but must have {allowed}")
+        };
+        match *self {
+            Self::KeyLength { found, allowed } => length("key", found, allowed),
+            Self::NonceLength { found, allowed } => length("nonce", found, allowed),
+            Self::TagLength { found, allowed } => length("tag", found, allowed),
+            Self::Mismatch => f.write_str("the tag does not match"),
+            Self::BatchLength { packets, tags } => {
+                write!(f, "the batch has {packets} packets but {tags} tags")
+            }
+            Self::NoncesSpent => f.write_str("every nonce has been used; change the key"),
+            Self::Random => f.write_str("the operating system gave no random bytes"),
+            Self::UnknownAlgorithm => f.write_str("unknown algorithm"),
+            Self::UnknownBackend => backends(f, "unknown"),
+            Self::UnsupportedBackend => backends(f, "unsupported"),
+        }
+    }
+}
+
+fn backends(f: &mut fmt::Formatter<'_>, problem: &str) -> fmt::Result {
+    write!(f, "{problem} back end; on this CPU, UNIMAC_BACKEND may be one of:")?;
+    Backend::available().try_for_each(|backend| write!(f, " {backend}"))
+}
+
+impl core::error::Error for Error {}

@@ -1,0 +1,94 @@
+//! The hash of LeMac: Bariant, Baudrin, Leurent, Pernot, Perrin and Peyrin, *Fast AES-Based
+//! Universal Hash Functions and MACs*, ToSC 2024(2), with the corrigendum of ToSC 2025(1).
+
+use super::{GROUP, UniversalHash, XorUniversal};
+use crate::backend::kernel::lemac as kernel;
+use crate::buffer::Buffer;
+use crate::cipher::Aes;
+use crate::lengths::exact_key;
+use crate::secret::Secret;
+use crate::split::Internal;
+use crate::{Backend, Block, Error};
+
+/// The hash of LeMac (`DELAY` = 2) or LeMac-0 (`DELAY` = 1), with its finalisation.
+///
+/// That it is almost XOR-universal is a heuristic from differential trails, not a theorem.
+#[derive(Clone, Debug)]
+#[repr(align(16))]
+pub struct LeMacHash<const DELAY: usize = 2> {
+    pub(super) start: Secret<kernel::State>,
+    pub(super) f: Secret<kernel::FinalKeys>,
+    backend: Backend,
+}
+
+/// The keys of the construction that come out of the same derivation as a hash's.
+pub(crate) struct OuterKeys {
+    /// K_N.
+    pub nonce: Aes,
+    /// K_T.
+    pub tag: Aes,
+}
+
+impl OuterKeys {
+    /// The subkeys D_i = E_K(i), and the last two of them expanded.
+    pub(super) fn derive<const N: usize>(
+        key: &Block,
+        backend: Backend,
+    ) -> (Secret<[Block; N]>, Self) {
+        let d = Aes::new_128(key, backend).derive::<N>(|i| u128::from(i).to_le_bytes());
+        let keys =
+            Self { nonce: Aes::new_128(&d[N - 2], backend), tag: Aes::new_128(&d[N - 1], backend) };
+        (d, keys)
+    }
+}
+
+impl<const DELAY: usize> LeMacHash<DELAY> {
+    /// Expands a key of 16 bytes.
+    pub fn new(key: &[u8]) -> Result<Self, Error> {
+        Ok(Self::derive(exact_key(key)?, Backend::selected()?).0)
+    }
+
+    pub(crate) fn derive(key: &Block, backend: Backend) -> (Self, OuterKeys) {
+        const { assert!(DELAY == 1 || DELAY == 2) };
+        let (d, outer) = OuterKeys::derive::<29>(key, backend);
+        let mut hash = Self { start: Secret::blank(), f: Secret::blank(), backend };
+        hash.start[..9].copy_from_slice(&d[..9]);
+        hash.f.copy_from_slice(&d[9..27]);
+        (hash, outer)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct State {
+    blocks: Secret<kernel::State>,
+    buffer: Buffer<64>,
+}
+
+impl<const DELAY: usize> UniversalHash for LeMacHash<DELAY> {
+    type Digest = [u8; 16];
+    type State = State;
+
+    #[inline]
+    fn start(&self) -> State {
+        State { blocks: self.start.clone(), buffer: Buffer::new() }
+    }
+
+    fn update(&self, State { blocks, buffer }: &mut State, data: &[u8]) {
+        buffer.feed(data, |chunks| kernel::absorb::<DELAY>(self.backend, blocks, chunks));
+    }
+
+    fn finish(&self, state: State) -> Block {
+        kernel::finish::<DELAY>(self.backend, &self.f, &state.blocks, state.buffer.tail())
+    }
+
+    #[inline]
+    fn hash(&self, message: &[u8]) -> Block {
+        kernel::finish::<DELAY>(self.backend, &self.f, &self.start, message)
+    }
+
+    fn hash_group(&self, messages: &[&[u8]; GROUP], _: Internal) -> [Block; GROUP] {
+        kernel::finish_group::<DELAY>(self.backend, &self.f, &self.start, messages)
+    }
+}
+
+impl<const DELAY: usize> XorUniversal for LeMacHash<DELAY> {}

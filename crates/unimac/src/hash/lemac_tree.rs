@@ -1,0 +1,160 @@
+//! The hash of `lemac-tree`, which `docs/lemac-tree.md` defines.
+
+use super::lemac::{self, OuterKeys};
+use super::{LeMacHash, UniversalHash, XorUniversal};
+use crate::backend::kernel::lemac_tree::{self as kernel, CHUNK_LEN, Lanes, LeafKey};
+use crate::buffer::Buffer;
+use crate::cipher::Aes;
+use crate::lengths::exact_key;
+use crate::secret::Secret;
+use crate::split::{Internal, PART_LEN, Part, Split};
+use crate::{Backend, Block, Error};
+
+/// LeMac's hash of the digests of a message's lanes and of its length.
+///
+/// It inherits LeMac's heuristic, and has had no outside review.
+#[derive(Clone, Debug)]
+pub struct LeMacTreeHash {
+    leaf: LeMacHash,
+    leaf_mask: Secret<Block>,
+    leaf_outer: Aes,
+    root: LeMacHash,
+}
+
+impl LeMacTreeHash {
+    /// Expands a key of 16 bytes.
+    pub fn new(key: &[u8]) -> Result<Self, Error> {
+        Ok(Self::derive(exact_key(key)?, Backend::selected()?).0)
+    }
+
+    pub(crate) fn derive(key: &Block, backend: Backend) -> (Self, OuterKeys) {
+        let labels = [*b"unimac tree leaf", *b"unimac tree root"];
+        let keys = Aes::new_128(key, backend).derive::<2>(|i| labels[i as usize]);
+        let (leaf, leaf_keys) = LeMacHash::derive(&keys[0], backend);
+        let (root, root_keys) = LeMacHash::derive(&keys[1], backend);
+        let leaf_mask = Secret(leaf_keys.nonce.encrypt([0; 16]));
+        (Self { leaf, leaf_mask, leaf_outer: leaf_keys.tag, root }, root_keys)
+    }
+
+    fn backend(&self) -> Backend {
+        self.leaf_outer.backend()
+    }
+
+    fn leaf_key(&self) -> LeafKey<'_> {
+        let outer = self.leaf_outer.schedule();
+        LeafKey { start: &self.leaf.start, f: &self.leaf.f, mask: &self.leaf_mask, outer }
+    }
+
+    /// The two digests of a chunk, which is not empty.
+    fn digests(&self, chunk: &[u8]) -> [Block; 2] {
+        let (steps, tail) = chunk.as_chunks();
+        let mut lanes = Secret(self.leaf_key().lanes());
+        if !steps.is_empty() {
+            kernel::absorb(self.backend(), &mut lanes, steps);
+        }
+        kernel::finish(self.backend(), self.leaf_key(), &lanes, tail)
+    }
+
+    /// Passes the digests of the chunk in progress to the root, and begins the next.
+    fn close_chunk(&self, state: &mut State) {
+        let digests = Secret(kernel::finish(
+            self.backend(),
+            self.leaf_key(),
+            &state.lanes,
+            state.buffer.tail(),
+        ));
+        self.root.update(&mut state.root, digests.as_flattened());
+        *state.lanes = self.leaf_key().lanes();
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct State {
+    root: lemac::State,
+    /// The chunk in progress.
+    lanes: Secret<Lanes>,
+    buffer: Buffer<128>,
+    len: u64,
+}
+
+impl UniversalHash for LeMacTreeHash {
+    type Digest = [u8; 16];
+    type State = State;
+
+    fn start(&self) -> State {
+        State {
+            root: self.root.start(),
+            lanes: Secret(self.leaf_key().lanes()),
+            buffer: Buffer::new(),
+            len: 0,
+        }
+    }
+
+    fn update(&self, state: &mut State, mut data: &[u8]) {
+        while !data.is_empty() {
+            let room = CHUNK_LEN - (state.len % CHUNK_LEN as u64) as usize;
+            if let (CHUNK_LEN, Some((part, rest))) = (room, data.split_first_chunk()) {
+                let mut summary = Secret([0; 64]);
+                self.summarize(part, &mut *summary);
+                self.join(state, &*summary);
+                data = rest;
+                continue;
+            }
+            let piece;
+            (piece, data) = data.split_at(room.min(data.len()));
+            state
+                .buffer
+                .feed(piece, |steps| kernel::absorb(self.backend(), &mut state.lanes, steps));
+            state.len += piece.len() as u64;
+            if piece.len() == room {
+                self.close_chunk(state);
+            }
+        }
+    }
+
+    fn finish(&self, mut state: State) -> Block {
+        if !state.len.is_multiple_of(CHUNK_LEN as u64) {
+            self.close_chunk(&mut state);
+        }
+        self.root.update(&mut state.root, &state.len.to_le_bytes());
+        self.root.finish(state.root)
+    }
+
+    fn hash(&self, message: &[u8]) -> Block {
+        if (1..=CHUNK_LEN).contains(&message.len()) {
+            let [even, odd] = self.digests(message);
+            let input = Secret([even, odd, (message.len() as u128).to_le_bytes()]);
+            return self.root.hash(&input.as_flattened()[..40]);
+        }
+        let mut state = self.start();
+        self.update(&mut state, message);
+        self.finish(state)
+    }
+
+    fn split(&self, _: Internal) -> Option<&dyn Split<State>> {
+        Some(self)
+    }
+}
+
+/// A part is two chunks, and its summary their four digests.
+impl Split<State> for LeMacTreeHash {
+    fn summary_len(&self) -> usize {
+        64
+    }
+
+    fn summarize(&self, part: &Part, summary: &mut [u8]) {
+        if let Some(digests) = kernel::two_chunks(self.backend(), self.leaf_key(), part) {
+            return summary.copy_from_slice(digests.as_flattened());
+        }
+        for (chunk, summary) in part.chunks(CHUNK_LEN).zip(summary.chunks_mut(32)) {
+            summary.copy_from_slice(self.digests(chunk).as_flattened());
+        }
+    }
+
+    fn join(&self, state: &mut State, summary: &[u8]) {
+        self.root.update(&mut state.root, summary);
+        state.len += PART_LEN as u64;
+    }
+}
+
+impl XorUniversal for LeMacTreeHash {}

@@ -1,0 +1,74 @@
+//! Universal hashes. **They are not MACs.**
+//!
+//! A universal hash promises that two messages, chosen without knowing the key, rarely collide.
+//! One digest in an attacker's hands can end that promise, so digests are as secret as the key.
+//! Turn a hash into a MAC with one of the [constructions](crate::construction).
+
+mod lemac;
+mod lemac_tree;
+mod petitmac;
+
+pub use lemac::LeMacHash;
+pub(crate) use lemac::OuterKeys;
+pub use lemac_tree::LeMacTreeHash;
+pub use petitmac::PetitMacHash;
+
+pub(crate) use crate::backend::kernel::lemac::GROUP;
+use crate::split::{Internal, Split};
+
+/// A keyed hash that is *almost universal*: for any two messages, few keys make them collide.
+pub trait UniversalHash: Send + Sync {
+    /// An array of bytes.
+    type Digest: Copy;
+    /// A message in progress.
+    type State: Clone + Send + Sync;
+
+    /// Begins a message.
+    fn start(&self) -> Self::State;
+
+    /// Adds `data` to the message.
+    fn update(&self, state: &mut Self::State, data: &[u8]);
+
+    /// Ends the message.
+    fn finish(&self, state: Self::State) -> Self::Digest;
+
+    /// The digest of a whole message.
+    fn hash(&self, message: &[u8]) -> Self::Digest {
+        let mut state = self.start();
+        self.update(&mut state, message);
+        self.finish(state)
+    }
+
+    #[doc(hidden)]
+    #[inline]
+    fn hash_group(&self, messages: &[&[u8]; GROUP], _: Internal) -> [Self::Digest; GROUP] {
+        messages.map(|message| self.hash(message))
+    }
+
+    #[doc(hidden)]
+    fn split(&self, _: Internal) -> Option<&dyn Split<Self::State>> {
+        None
+    }
+}
+
+/// A hash that is *almost Δ-universal*: for any two messages and any difference, few keys give
+/// digests with that difference.
+pub trait DeltaUniversal: UniversalHash {
+    /// The group operation in which differences are taken.
+    fn add(a: Self::Digest, b: Self::Digest) -> Self::Digest;
+}
+
+/// A hash that is *almost XOR-universal*: almost Δ-universal with XOR as the difference.
+pub trait XorUniversal: UniversalHash {}
+
+impl<H: XorUniversal<Digest = [u8; N]>, const N: usize> DeltaUniversal for H {
+    #[inline]
+    fn add(a: [u8; N], b: [u8; N]) -> [u8; N] {
+        xor(a, b)
+    }
+}
+
+#[inline(always)]
+pub(crate) fn xor<const N: usize>(a: [u8; N], b: [u8; N]) -> [u8; N] {
+    core::array::from_fn(|i| a[i] ^ b[i])
+}

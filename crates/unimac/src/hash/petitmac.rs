@@ -1,0 +1,71 @@
+//! The hash of PetitMac: Bariant, Baudrin, Leurent, Pernot, Perrin and Peyrin, *Fast AES-Based
+//! Universal Hash Functions and MACs*, ToSC 2024(2).
+
+use super::lemac::OuterKeys;
+use super::{GROUP, UniversalHash, XorUniversal};
+use crate::backend::kernel::petitmac as kernel;
+use crate::buffer::Buffer;
+use crate::lengths::exact_key;
+use crate::secret::Secret;
+use crate::split::Internal;
+use crate::{Backend, Block, Error};
+
+/// The hash of PetitMac, with its finalisation.
+///
+/// That it is almost XOR-universal is a heuristic from differential trails, not a theorem.
+#[derive(Clone, Debug)]
+pub struct PetitMacHash {
+    start: Secret<kernel::State>,
+    f: Secret<kernel::FinalKeys>,
+    backend: Backend,
+}
+
+impl PetitMacHash {
+    /// Expands a key of 16 bytes.
+    pub fn new(key: &[u8]) -> Result<Self, Error> {
+        Ok(Self::derive(exact_key(key)?, Backend::selected()?).0)
+    }
+
+    pub(crate) fn derive(key: &Block, backend: Backend) -> (Self, OuterKeys) {
+        let (d, outer) = OuterKeys::derive::<18>(key, backend);
+        let mut hash = Self { start: Secret::blank(), f: Secret::blank(), backend };
+        hash.start[0] = d[0];
+        hash.f.copy_from_slice(&d[1..16]);
+        (hash, outer)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct State {
+    blocks: Secret<kernel::State>,
+    buffer: Buffer<16>,
+}
+
+impl UniversalHash for PetitMacHash {
+    type Digest = [u8; 16];
+    type State = State;
+
+    #[inline]
+    fn start(&self) -> State {
+        State { blocks: self.start.clone(), buffer: Buffer::new() }
+    }
+
+    fn update(&self, state: &mut State, data: &[u8]) {
+        state.buffer.feed(data, |blocks| kernel::absorb(self.backend, &mut state.blocks, blocks));
+    }
+
+    fn finish(&self, state: State) -> Block {
+        kernel::finish(self.backend, &self.f, &state.blocks, state.buffer.tail())
+    }
+
+    #[inline]
+    fn hash(&self, message: &[u8]) -> Block {
+        kernel::finish(self.backend, &self.f, &self.start, message)
+    }
+
+    fn hash_group(&self, messages: &[&[u8]; GROUP], _: Internal) -> [Block; GROUP] {
+        kernel::finish_group(self.backend, &self.f, &self.start, messages)
+    }
+}
+
+impl XorUniversal for PetitMacHash {}

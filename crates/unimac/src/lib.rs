@@ -1,0 +1,67 @@
+//! Message authentication codes built on universal hashing.
+//!
+//! ```
+//! use unimac::{LeMacTree, Mac, Nonce};
+//!
+//! # let key = [7; 16];
+//! let mac = LeMacTree::new(&key)?; // 16 secret, random bytes
+//! let nonce = Nonce::random(16)?; // public; travels with the tag
+//! let tag = mac.tag(&nonce, b"attack at dawn")?;
+//!
+//! mac.verify(&nonce, b"attack at dawn", &tag)?;
+//! assert!(mac.verify(&nonce, b"attack at dusk", &tag).is_err());
+//! # Ok::<(), unimac::Error>(())
+//! ```
+//!
+//! Nearly every MAC here has one shape, and the modules follow it:
+//!
+//! ```text
+//! message ──▶ universal hash ──▶ short digest ──▶ AES + nonce ──▶ tag
+//!             `hash`                              `construction`
+//! ```
+//!
+//! - [`Mac`] has the calls that all algorithms share, and [`Stream`] takes a message in pieces.
+//! - [`Algorithm`] is the table of algorithms, and [`Key`] is any one of them, chosen by name.
+//! - [`Nonce`] and [`NonceCounter`] make nonces.
+//! - [`Backend`] says which CPU instructions are in use.
+//!
+//! No branch or memory address depends on a secret. Nobody has audited this code.
+//!
+//! The crate is `no_std`. Its features are `alloc` (the table and `Key`), `std` (the default:
+//! random nonces), `rayon` (threads for one large message) and `digest` (RustCrypto's traits).
+
+#![no_std]
+
+#[cfg(feature = "alloc")]
+extern crate alloc;
+#[cfg(any(feature = "std", test))]
+extern crate std;
+
+mod backend;
+mod buffer;
+mod cipher;
+mod error;
+mod lengths;
+mod mac;
+mod nonce;
+mod secret;
+mod split;
+#[cfg(feature = "alloc")]
+mod table;
+mod tag;
+
+pub mod hash;
+
+pub use backend::Backend;
+pub use error::Error;
+pub use lengths::Lengths;
+pub use mac::construction;
+pub use mac::named::*;
+pub use mac::{Mac, Packet, Stream};
+pub use nonce::{Nonce, NonceCounter};
+#[cfg(feature = "alloc")]
+pub use table::{Algorithm, Key, Status};
+pub use tag::Tag;
+
+/// Sixteen bytes: the block of AES, and one lane of a vector register.
+type Block = [u8; 16];

@@ -1,0 +1,78 @@
+use crate::cipher::Aes;
+use crate::hash::{GROUP, OuterKeys, XorUniversal, xor};
+use crate::lengths::exact_nonce;
+use crate::mac::sealed::{Core, try_map};
+use crate::secret::Secret;
+use crate::split::{Internal, Split};
+use crate::{Backend, Block, Error, Packet};
+
+/// Encrypted Wegman–Carter with Davies–Meyer (Cogliati and Seurin, CRYPTO 2016):
+/// tag = E₂(H(message) ⊕ E₁(nonce) ⊕ nonce), with a nonce of 16 bytes.
+///
+/// It is secure beyond the birthday bound with unique nonces, and up to that bound without.
+#[derive(Clone, Debug)]
+pub struct Ewcdm<H> {
+    hash: H,
+    nonce_cipher: Aes,
+    tag_cipher: Aes,
+}
+
+impl<H: XorUniversal<Digest = [u8; 16]>> Ewcdm<H> {
+    /// Takes the AES keys of E₁ and E₂.
+    pub fn from_parts(hash: H, nonce_key: &[u8], tag_key: &[u8]) -> Result<Self, Error> {
+        let backend = Backend::selected()?;
+        let keys =
+            OuterKeys { nonce: Aes::new(nonce_key, backend)?, tag: Aes::new(tag_key, backend)? };
+        Ok(Self::from_derived((hash, keys)))
+    }
+
+    pub(crate) fn from_derived((hash, keys): (H, OuterKeys)) -> Self {
+        Self { hash, nonce_cipher: keys.nonce, tag_cipher: keys.tag }
+    }
+
+    #[inline]
+    fn mask(&self, nonce: &[u8]) -> Result<Block, Error> {
+        exact_nonce(nonce).map(|&nonce| xor(self.nonce_cipher.encrypt(nonce), nonce))
+    }
+}
+
+impl<H: XorUniversal<Digest = [u8; 16]>> Core for Ewcdm<H> {
+    type Output = [u8; 16];
+    type Pad = Secret<Block>;
+    type State = H::State;
+
+    #[inline]
+    fn begin(&self, nonce: &[u8], _: Internal) -> Result<(Self::Pad, H::State), Error> {
+        Ok((Secret(self.mask(nonce)?), self.hash.start()))
+    }
+
+    #[inline]
+    fn absorb(&self, state: &mut H::State, data: &[u8]) {
+        self.hash.update(state, data);
+    }
+
+    #[inline]
+    fn end(&self, mask: Self::Pad, state: H::State) -> Block {
+        self.tag_cipher.encrypt(xor(self.hash.finish(state), *mask))
+    }
+
+    #[inline]
+    fn compute(&self, nonce: &[u8], message: &[u8]) -> Result<Block, Error> {
+        let mask = self.mask(nonce)?;
+        Ok(self.tag_cipher.encrypt(xor(self.hash.hash(message), mask)))
+    }
+
+    fn compute_group(&self, packets: &[Packet<'_>; GROUP]) -> Result<[Block; GROUP], Error> {
+        let nonces = try_map(packets, |packet| exact_nonce(packet.nonce).copied())?;
+        let mut blocks = nonces;
+        self.nonce_cipher.encrypt_all(&mut blocks);
+        let digests = self.hash.hash_group(&packets.map(|packet| packet.message), Internal);
+        let mut blocks = core::array::from_fn(|i| xor(xor(blocks[i], nonces[i]), digests[i]));
+        self.tag_cipher.encrypt_all(&mut blocks);
+        Ok(blocks)
+    }
+
+    fn split(&self, _: Internal) -> Option<&dyn Split<H::State>> {
+        self.hash.split(Internal)
+    }
+}

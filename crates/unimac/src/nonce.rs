@@ -1,0 +1,79 @@
+//! Two ways to never use a nonce twice.
+
+use core::ops::Deref;
+
+use crate::{Error, Lengths};
+
+/// A nonce of up to 16 bytes. It dereferences to its bytes, and need not be kept secret.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Nonce {
+    /// The nonce is the last `len` of these, and the others are zero.
+    bytes: [u8; 16],
+    len: u8,
+}
+
+impl Nonce {
+    /// Asks the operating system for `len` random bytes. No state is kept, so two sides of a
+    /// `fork` never draw the same nonce.
+    ///
+    /// Random nonces of n bytes repeat after about 2^(4n) draws: with fewer than 12 bytes, use a
+    /// [`NonceCounter`].
+    #[cfg(feature = "std")]
+    pub fn random(len: usize) -> Result<Self, Error> {
+        let mut nonce = Self { bytes: [0; 16], len: checked(len, Lengths::between(0, 16))? };
+        getrandom::fill(&mut nonce.bytes[16 - len..]).map_err(|_| Error::Random)?;
+        Ok(nonce)
+    }
+}
+
+impl Deref for Nonce {
+    type Target = [u8];
+
+    #[inline]
+    fn deref(&self) -> &[u8] {
+        &self.bytes[16 - usize::from(self.len)..]
+    }
+}
+
+impl AsRef<[u8]> for Nonce {
+    fn as_ref(&self) -> &[u8] {
+        self
+    }
+}
+
+/// Hands out big-endian nonces in order, each once. It cannot be cloned.
+///
+/// One key needs one counter for its whole life: a restart or a `fork` repeats nonces.
+///
+/// ```
+/// let mut nonces = unimac::NonceCounter::new(2, 0xfffe)?;
+/// assert_eq!(*nonces.draw()?, [0xff, 0xfe]);
+/// assert_eq!(*nonces.draw()?, [0xff, 0xff]);
+/// assert_eq!(nonces.draw(), Err(unimac::Error::NoncesSpent));
+/// # Ok::<(), unimac::Error>(())
+/// ```
+#[derive(Debug)]
+pub struct NonceCounter {
+    next: Option<u128>,
+    len: u8,
+}
+
+impl NonceCounter {
+    /// A counter of nonces of `len` bytes, which begins at `first`.
+    pub fn new(len: usize, first: u128) -> Result<Self, Error> {
+        Ok(Self { next: Some(first), len: checked(len, Lengths::between(1, 16))? })
+    }
+
+    /// The next nonce, or [`Error::NoncesSpent`] once it no longer fits.
+    #[inline]
+    pub fn draw(&mut self) -> Result<Nonce, Error> {
+        let last = u128::MAX >> (128 - 8 * u32::from(self.len));
+        let count = self.next.filter(|&count| count <= last).ok_or(Error::NoncesSpent)?;
+        self.next = count.checked_add(1);
+        Ok(Nonce { bytes: count.to_be_bytes(), len: self.len })
+    }
+}
+
+fn checked(len: usize, allowed: Lengths) -> Result<u8, Error> {
+    allowed.contains(len).then_some(len as u8).ok_or(Error::NonceLength { found: len, allowed })
+}

@@ -1,0 +1,54 @@
+//! The vector files, which are not part of this repository. To run these:
+//! `UNIMAC_VECTORS=DIR cargo test -p unimac -- --ignored`.
+
+use serde_json::Value;
+use unimac::{Algorithm, Mac};
+
+use crate::{keys, pattern};
+
+fn read(file: &str) -> Value {
+    let folder =
+        std::env::var("UNIMAC_VECTORS").expect("UNIMAC_VECTORS names the folder of vector files");
+    serde_json::from_slice(&std::fs::read(format!("{folder}/{file}")).unwrap()).unwrap()
+}
+
+fn list(value: &Value) -> &[Value] {
+    let list = value.as_array().unwrap();
+    assert!(!list.is_empty());
+    list
+}
+
+fn bytes(value: &Value) -> Vec<u8> {
+    hex::decode(value.as_str().unwrap()).unwrap()
+}
+
+/// Checks a row in one call and as a stream, on every back end.
+fn check(algorithm: &str, row: &Value, message: &[u8]) {
+    let (nonce, tag) = (bytes(&row["nonce"]), bytes(&row["tag"]));
+    for (backend, key) in keys(algorithm, &bytes(&row["key"])) {
+        assert_eq!(key.verify(&nonce, message, &tag), Ok(()), "{backend}: {row}");
+        let mut stream = key.start(&nonce).unwrap();
+        let (head, rest) = message.split_at(message.len() / 3);
+        stream.update(head);
+        stream.update_parallel(rest);
+        assert_eq!(stream.verify(&tag), Ok(()), "streamed on {backend}: {row}");
+    }
+}
+
+fn check_patterned(row: &Value) {
+    let message = pattern(row["len"].as_u64().unwrap() as usize, row["seed"].as_u64().unwrap());
+    check(row["alg"].as_str().unwrap(), row, &message);
+}
+
+#[test]
+#[ignore = "needs UNIMAC_VECTORS"]
+fn lemac() {
+    list(&read("lemac.json")["vectors"]).iter().for_each(check_patterned);
+}
+
+#[test]
+#[ignore = "needs UNIMAC_VECTORS"]
+fn own_formats() {
+    let known = |row: &&Value| row["alg"].as_str().unwrap().parse::<Algorithm>().is_ok();
+    list(&read("own-formats.json")["vectors"]).iter().filter(known).for_each(check_patterned);
+}
