@@ -1,0 +1,113 @@
+//! `unimac tag` and `unimac verify`.
+
+use std::fs;
+
+use unimac_files::{
+    Accept, ErrorKind, MasterKey, Place, Report, TagOptions, VerifyOptions, printable,
+};
+
+use crate::arguments::{Common, Tag, Verify};
+use crate::output::{Output, note};
+use crate::status::{Failure, Status};
+use crate::view::{Verb, View};
+
+pub fn tag(arguments: Tag, output: &mut Output) -> Status {
+    let Common { path, manifest, .. } = &arguments.common;
+    if *manifest.as_ref().unwrap_or(path) == Place::Standard {
+        output.move_to_stderr();
+    }
+    let view = View::new(Verb::Tag, &arguments.common, output);
+    let result = run_tag(&arguments, &view);
+    view.close(result)
+}
+
+fn run_tag(arguments: &Tag, view: &View<'_>) -> Result<Report, Failure> {
+    let Tag { common, sealed, .. } = arguments;
+    let new_key = arguments.new_key.as_deref().map(MasterKey::read).transpose()?;
+    let mut options = TagOptions::default();
+    options.manifest = common.manifest.clone();
+    options.threads = common.threads;
+    options.force = arguments.force;
+    options.new_key = new_key.as_ref();
+    options.algorithm = sealed.algorithm;
+    options.label = sealed.label.clone();
+    options.excludes =
+        (sealed.no_excludes || !sealed.exclude.is_empty()).then(|| sealed.exclude.clone());
+    options.modes = (sealed.modes || sealed.no_modes).then_some(sealed.modes);
+    if arguments.update {
+        options.accept = Accept::Everything;
+    } else if arguments.add {
+        options.accept = Accept::Added;
+    }
+
+    let key = match MasterKey::find(common.key.as_deref()) {
+        // A new key could not check an existing manifest, and would hide that the old one is lost.
+        Err(error) if error.kind() == ErrorKind::NoKey && new_key.is_none() => {
+            if unimac_files::has_manifest(&common.path, &options)? && !options.force {
+                return Err(error.into());
+            }
+            create_default_key()?
+        }
+        found => found?,
+    };
+    [Some(&key), new_key.as_ref()]
+        .into_iter()
+        .flatten()
+        .for_each(|key| warn_if_inside(key, &common.path));
+    unimac_files::tag(&common.path, &key, &options, view).map_err(|error| {
+        let mut failure = Failure::from(error);
+        if failure.status == Status::Inauthentic {
+            failure.message +=
+                "\nTo replace it, and take the data as it is now on trust, use --force.";
+        }
+        failure
+    })
+}
+
+pub fn verify(arguments: Verify, output: &mut Output) -> Status {
+    let Verify { common, label, only } = arguments;
+    let mut options = VerifyOptions::default();
+    options.manifest = common.manifest.clone();
+    options.threads = common.threads;
+    options.label = label;
+    options.only = only;
+
+    let verb = if options.only.is_empty() { Verb::Verify } else { Verb::VerifyPart };
+    let view = View::new(verb, &common, output);
+    let result = MasterKey::find(common.key.as_deref()).and_then(|key| {
+        warn_if_inside(&key, &common.path);
+        unimac_files::verify(&common.path, &key, &options, &view)
+    });
+    view.close(result.map_err(Failure::from))
+}
+
+fn create_default_key() -> Result<MasterKey, Failure> {
+    let path = MasterKey::default_path()?;
+    let folder = path.parent().expect("the key is in a folder");
+    fs::create_dir_all(folder).map_err(|error| {
+        Failure::trouble(format!("cannot create {}: {error}", printable(folder)))
+    })?;
+    let mut key = MasterKey::generate()?;
+    match key.save(&path) {
+        // Another run was quicker.
+        Err(_) if path.exists() => return Ok(MasterKey::read(&path)?),
+        saved => saved?,
+    }
+    note(format_args!(
+        "created the key {}\nBack it up, away from the data: without it nothing can be verified.",
+        printable(&path)
+    ));
+    Ok(key)
+}
+
+fn warn_if_inside(key: &MasterKey, data: &Place) {
+    if let (Some(file), Place::Path(tree)) = (key.file(), data)
+        && let (Ok(real_file), Ok(real_tree)) = (fs::canonicalize(file), fs::canonicalize(tree))
+        && real_file.starts_with(real_tree)
+    {
+        note(format_args!(
+            "warning: the key {} is inside {data}; whoever can read it there can forge the manifest",
+            printable(file)
+        ));
+    }
+}

@@ -1,0 +1,138 @@
+//! Checking and tagging files on this machine's threads.
+
+use std::fs::File;
+use std::io;
+use std::num::NonZero;
+use std::sync::Mutex;
+
+use rayon::ThreadPool;
+use unimac::{Algorithm, Key, Mac, Nonce, Stream};
+
+use crate::content::{changed, check_unchanged, feed_file, feed_stream};
+use crate::error::cause;
+use crate::remote::{Content, Job, Outcome, Plan};
+use crate::walk::{Cursor, Root};
+use crate::{Error, ErrorKind, KeyId, MasterKey, Observer, sys};
+
+/// By default there are no more threads than this. Memory is the limit long before.
+const USUAL_MAX_THREADS: usize = 32;
+const MAX_THREADS: usize = 256;
+
+pub fn pool(threads: Option<NonZero<usize>>) -> Result<ThreadPool, Error> {
+    let cores =
+        || std::thread::available_parallelism().map_or(1, NonZero::get).min(USUAL_MAX_THREADS);
+    let threads = threads.map_or_else(cores, NonZero::get).min(sys::max_threads()).min(MAX_THREADS);
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
+    pool.map_err(|error| ErrorKind::Io.because(format!("cannot start {threads} threads: {error}")))
+}
+
+pub struct LocalReader<'a> {
+    root: &'a Root,
+    check: Key,
+    tag: Key,
+    observer: &'a dyn Observer,
+}
+
+impl<'a> LocalReader<'a> {
+    pub fn new(
+        root: &'a Root,
+        keys: &[&MasterKey],
+        plan: Plan,
+        observer: &'a dyn Observer,
+    ) -> Result<Self, Error> {
+        let expand = |(id, algorithm): (KeyId, Algorithm)| {
+            let missing = || {
+                ErrorKind::WrongKey
+                    .because(format!("the run needs key {id}, and this is another key"))
+            };
+            keys.iter().find(|key| key.id() == id).ok_or_else(missing)?.content_key(algorithm)
+        };
+        Ok(Self { root, check: expand(plan.check)?, tag: expand(plan.tag)?, observer })
+    }
+
+    /// Threads take files in order, a few at a time. One that runs out helps with a large file.
+    pub fn read_all(&self, jobs: &[Job]) -> Vec<Outcome> {
+        let threads = rayon::current_num_threads().min(jobs.len());
+        let mut outcomes = vec![Outcome::Unreadable(String::new()); jobs.len()];
+        let queue = Mutex::new((jobs, &mut outcomes[..]));
+        let take = || {
+            let (jobs, outcomes) = &mut *queue.lock().unwrap();
+            let count = (jobs.len() / (16 * threads)).clamp(1, 32);
+            Some(jobs.split_off(..count)?.iter().zip(outcomes.split_off_mut(..count)?))
+        };
+        let work = || {
+            let mut cursor = None;
+            for (job, outcome) in
+                std::iter::from_fn(take).flatten().take_while(|_| !self.observer.is_cancelled())
+            {
+                *outcome = self
+                    .read(&mut cursor, job)
+                    .unwrap_or_else(|error| Outcome::Unreadable(cause(&error)));
+            }
+        };
+        rayon::scope(|scope| (0..threads).for_each(|_| scope.spawn(|_| work())));
+        outcomes
+    }
+
+    fn read(&self, cursor: &mut Option<Cursor<'a>>, job: &Job) -> io::Result<Outcome> {
+        let file = match self.root {
+            Root::Tree(root, _) => {
+                cursor.get_or_insert_with(|| Cursor::new(root)).open_file(&job.name)?
+            }
+            Root::File(path) => sys::open_untrusted(path)?,
+            Root::Stream => {
+                return self
+                    .digest(job, |streams| feed_stream(streams, io::stdin().lock(), self.observer));
+            }
+        };
+        self.read_file(&file, job)
+    }
+
+    fn read_file(&self, file: &File, job: &Job) -> io::Result<Outcome> {
+        let metadata = file.metadata()?;
+        let size = metadata.len();
+        if !metadata.is_file() {
+            return Err(changed());
+        } else if !job.tag && job.check.as_ref().is_none_or(|sealed| sealed.size != size) {
+            return Ok(Outcome::Read { matches: false, fresh: None });
+        }
+        let outcome = self
+            .digest(job, |streams| feed_file(streams, file, size, self.observer).map(|()| size))?;
+        // One small read that gave the sealed bytes needs no second look, which saves a system call.
+        if size > 16 << 10 || outcome != (Outcome::Read { matches: true, fresh: None }) {
+            check_unchanged(file, &metadata)?;
+        }
+        Ok(outcome)
+    }
+
+    /// A tag under the sealed nonce is only ever compared. What is stored has a nonce of its own.
+    fn digest(
+        &self,
+        job: &Job,
+        feed: impl FnOnce(&mut [Stream<&Key>]) -> io::Result<u64>,
+    ) -> io::Result<Outcome> {
+        let nonce = job.tag.then(|| Nonce::random(self.tag.algorithm().nonce_len()));
+        let nonce = nonce.transpose().map_err(io::Error::other)?;
+        let starts = [
+            job.check.as_ref().map(|old| self.check.start(&old.nonce)),
+            nonce.map(|new| self.tag.start(&new)),
+        ];
+        let mut streams = starts
+            .into_iter()
+            .flatten()
+            .collect::<Result<Vec<_>, _>>()
+            .map_err(io::Error::other)?;
+        let size = feed(&mut streams)?;
+
+        let mut streams = streams.into_iter();
+        let matches = (job.check.iter().zip(&mut streams))
+            .any(|(old, s)| s.verify(&old.tag).is_ok() && old.size == size);
+        let fresh = nonce.zip(streams.next());
+        let fresh = fresh.map(|(nonce, stream)| Content {
+            size,
+            nonce: nonce.to_vec(),
+            tag: stream.finish().to_vec(),
+        });
+        Ok(Outcome::Read { matches, fresh })
+    }
+}
