@@ -1,0 +1,7 @@
+//! Benchmarks of unimac beside its peers. The differential tests use the same peers.
+
+pub mod page;
+pub mod peers;
+pub mod plot;
+pub mod race;
+pub mod suites;

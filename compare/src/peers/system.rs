@@ -1,0 +1,51 @@
+//! The Rust side of `system.cpp`.
+
+use std::ffi::{CString, c_char, c_void};
+
+#[repr(C)]
+pub(super) struct Bytes(*const u8, usize);
+
+impl From<&[u8]> for Bytes {
+    fn from(bytes: &[u8]) -> Self {
+        Self(bytes.as_ptr(), bytes.len())
+    }
+}
+
+unsafe extern "C" {
+    fn peer_new(name: *const c_char, key: Bytes) -> *mut c_void;
+    fn peer_free(peer: *mut c_void);
+    fn peer_tag(peer: *mut c_void, nonce: Bytes, message: Bytes, out: *mut u8) -> usize;
+}
+
+/// A MAC of Nettle (UMAC, Poly1305-AES), Crypto++ (VMAC) or OpenSSL (GMAC, CMAC, `hmac-*`).
+pub struct SystemMac {
+    peer: *mut c_void,
+    tag: [u8; 32],
+}
+
+impl SystemMac {
+    pub fn new(name: &str, key: &[u8]) -> Self {
+        assert!(key.len() >= if name == "poly1305-aes" { 32 } else { 16 });
+        let c_name = CString::new(name).unwrap();
+        // SAFETY: both are live, and the key is as long as Nettle, which takes no length, assumes.
+        let peer = unsafe { peer_new(c_name.as_ptr(), key.into()) };
+        assert!(!peer.is_null(), "no peer has {name}");
+        Self { peer, tag: [0; 32] }
+    }
+
+    /// The nonce is empty, or has a length that the algorithm allows.
+    #[inline]
+    pub fn tag(&mut self, nonce: &[u8], message: &[u8]) -> &[u8] {
+        // SAFETY: the peer and the slices are live, and no tag is longer than 32 bytes.
+        let len =
+            unsafe { peer_tag(self.peer, nonce.into(), message.into(), self.tag.as_mut_ptr()) };
+        &self.tag[..len]
+    }
+}
+
+impl Drop for SystemMac {
+    fn drop(&mut self) {
+        // SAFETY: `peer_new` made it, and nothing uses it after this.
+        unsafe { peer_free(self.peer) }
+    }
+}

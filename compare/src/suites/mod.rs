@@ -1,0 +1,18 @@
+//! Each suite is one page of results.
+
+mod files;
+mod lemac;
+
+use anyhow::Result;
+
+use crate::page::Page;
+
+pub type Suite = (&'static str, fn() -> Result<Page>);
+
+pub const SUITES: &[Suite] = &[("lemac", lemac::run), ("files", files::run)];
+
+const KIB: usize = 1 << 10;
+const MIB: usize = 1 << 20;
+
+/// The sizes at which a suite that sweeps them races.
+const SIZES: [usize; 9] = [32, 64, 256, KIB, 4 * KIB, 16 * KIB, 256 * KIB, 2 * MIB, 16 * MIB];
