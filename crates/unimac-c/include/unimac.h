@@ -1,0 +1,127 @@
+/* unimac: message authentication codes built on universal hashing.
+ * SPDX-License-Identifier: MIT OR Apache-2.0
+ *
+ * Throughout:
+ * - A function that returns int returns 0 on success, else one of UNIMAC_ERROR_*.
+ * - Lengths are in bytes. A buffer may have any alignment, and may be null if its length is 0.
+ *   Any other null pointer is an error, except to a function that frees.
+ * - A constructor that fails stores null in *out. No other output is written on failure.
+ * - Running out of memory aborts the process.
+ */
+#ifndef UNIMAC_H
+#define UNIMAC_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#if defined(__GNUC__)
+#define UNIMAC_MUST_CHECK __attribute__((warn_unused_result))
+#else
+#define UNIMAC_MUST_CHECK
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- Errors ---- */
+
+enum {
+    UNIMAC_OK = 0,
+    UNIMAC_ERROR_MISMATCH = 1,     /* the tag is not the right one */
+    UNIMAC_ERROR_NULL = 2,         /* a pointer is null */
+    UNIMAC_ERROR_ALGORITHM = 3,    /* no algorithm has this name */
+    UNIMAC_ERROR_KEY_LENGTH = 4,   /* not one of the algorithm's key lengths */
+    UNIMAC_ERROR_NONCE = 5,        /* a length or value that the algorithm does not take */
+    UNIMAC_ERROR_TAG_LENGTH = 6,   /* not the algorithm's full tag length */
+    UNIMAC_ERROR_LENGTH = 7,       /* above PTRDIFF_MAX, or not one that the call takes */
+    UNIMAC_ERROR_STREAM_ENDED = 8, /* the stream has finished or failed */
+    UNIMAC_ERROR_BACKEND = 9,      /* the variable UNIMAC_BACKEND is unknown or unsupported */
+    UNIMAC_ERROR_RANDOM = 10,      /* the operating system gave no random bytes */
+    UNIMAC_ERROR_INTERNAL = 11     /* a bug in unimac */
+};
+
+/* A static string that describes any status. */
+const char *unimac_strerror(int status);
+
+/* ---- Algorithms ---- */
+
+/* The lengths min, min + step, ... up to max, which is SIZE_MAX if there is no limit. */
+typedef struct unimac_lengths {
+    size_t min, max, step;
+} unimac_lengths;
+
+/* What is known of a MAC. It belongs to the library, and later versions may add fields. */
+typedef struct unimac_algorithm {
+    const char *name;
+    const char *status;           /* "standard", "published", "unreviewed" or "legacy" */
+    const char *forgery_bound;    /* the chance that one forgery succeeds, in words */
+    const char *nonce_reuse;      /* what a repeated nonce costs, in words */
+    size_t key_len;               /* the length to give a new key */
+    size_t nonce_len;             /* the length to give a random nonce; 0 if it takes none */
+    size_t tag_len;               /* at most UNIMAC_MAX_TAG_LEN */
+    unimac_lengths key_lengths;   /* all that it accepts */
+    unimac_lengths nonce_lengths;
+} unimac_algorithm;
+
+#define UNIMAC_MAX_TAG_LEN 32
+
+/* Each algorithm in turn, then null. Use number 0 unless there is a reason not to. */
+const unimac_algorithm *unimac_algorithm_at(size_t index);
+
+/* The algorithm with this lower-case name, or null. */
+const unimac_algorithm *unimac_algorithm_named(const char *name);
+
+/* ---- Keys and whole messages ---- */
+
+/* An expanded key. It is immutable, so any number of threads may use it at once. */
+typedef struct unimac_key unimac_key;
+
+/* Expands a secret, uniformly random key. Use it with one algorithm only. */
+UNIMAC_MUST_CHECK int unimac_key_new(unimac_key **out, const char *algorithm,
+                                     const uint8_t *key, size_t key_len);
+
+/* Frees a key. It is wiped as soon as no stream is using it. */
+void unimac_key_free(unimac_key *key);
+
+/* Writes the tag of a message. tag_len is the algorithm's, and tag may overlap the inputs.
+ * NEVER TAG TWO MESSAGES UNDER ONE KEY AND NONCE. */
+int unimac_tag(const unimac_key *key, const uint8_t *nonce, size_t nonce_len,
+               const uint8_t *data, size_t len, uint8_t *tag, size_t tag_len);
+
+/* Checks a tag in constant time, and only at its full length. 0 means that it is right. */
+UNIMAC_MUST_CHECK int unimac_verify(const unimac_key *key, const uint8_t *nonce, size_t nonce_len,
+                                    const uint8_t *data, size_t len,
+                                    const uint8_t *tag, size_t tag_len);
+
+/* Asks the operating system for a nonce of up to 16 bytes; safe across fork. Random nonces of
+ * n bytes repeat after about 2^(4n) draws: with fewer than 12 bytes, count instead. */
+UNIMAC_MUST_CHECK int unimac_nonce_random(uint8_t *nonce, size_t nonce_len);
+
+/* ---- Messages in pieces ---- */
+
+/* A message in progress, for one thread at a time. Finishing, verifying or any error ends it,
+ * and from then on every call gives UNIMAC_ERROR_STREAM_ENDED: so checking the last call is
+ * enough. Ended or not, it must be freed. */
+typedef struct unimac_stream unimac_stream;
+
+/* Begins a message. The key may be freed before the stream is. */
+UNIMAC_MUST_CHECK int unimac_stream_new(unimac_stream **out, const unimac_key *key,
+                                        const uint8_t *nonce, size_t nonce_len);
+
+/* Adds to the message. How it is cut into pieces does not change its tag. */
+int unimac_stream_update(unimac_stream *stream, const uint8_t *data, size_t len);
+
+/* The counterparts of unimac_tag and unimac_verify. */
+UNIMAC_MUST_CHECK int unimac_stream_finish(unimac_stream *stream, uint8_t *tag, size_t tag_len);
+UNIMAC_MUST_CHECK int unimac_stream_verify(unimac_stream *stream, const uint8_t *tag,
+                                           size_t tag_len);
+
+/* Wipes and frees a stream. */
+void unimac_stream_free(unimac_stream *stream);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

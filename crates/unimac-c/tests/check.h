@@ -1,0 +1,11 @@
+/* An assertion that no build flag turns off. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#define CHECK(condition)                                                        \
+    do {                                                                        \
+        if (!(condition)) {                                                     \
+            fprintf(stderr, "%s:%d: not %s\n", __FILE__, __LINE__, #condition); \
+            exit(1);                                                            \
+        }                                                                       \
+    } while (0)
