@@ -1,0 +1,1 @@
+"""The research lab of unimac: check a bound, and search for AES-based universal hashes."""
