@@ -1,0 +1,158 @@
+"""Raise a lower bound, one refuted weight at a time.
+
+To show that every trail has more than `limit` active S-boxes, ask the coarse model which AES calls
+a lighter one would activate, and the fine model whether it can. If it cannot, forbid that answer
+and ask again. When the coarse model has no answer left, the bound is proved.
+
+A bound over trails of *any* length drops the demand for a collision: if the first h rounds of every
+trail already weigh more than `limit`, so does the whole trail. The horizon h grows until they do.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+
+from ..candidate import Aes, Candidate
+from .bytewise import Pattern, find_pattern, weight
+from .cases import Cases
+from .counts import CountModel
+from .gf2 import Relation
+from .network import Network
+from .sat import Budget, OutOfTime
+from .scout import scout
+
+AES = Candidate("aes", message=(), state={"X": (Aes(("X",)),)}, memory={})
+"""The cipher itself, to calibrate. Its trails begin and end with any non-zero difference."""
+
+TARGET = 22
+"""The designers' criterion: at 2^-6 each, 22 active S-boxes put a trail below 2^-128."""
+
+MAX_ROUNDS = 64
+_FIRST_HORIZON = 12
+_HORIZON_STEP = 4
+_GLANCE = 1.0  # work
+_NEAR_MISS = 8  # S-boxes
+
+
+class _StillOpen(Exception):
+    """A pattern within the limit reaches the horizon without colliding."""
+
+
+@dataclass(frozen=True)
+class Progress:
+    """Where a proof stands."""
+
+    lower_bound: int | None
+    """Proved for the rounds covered. None: no trail at all collides within them."""
+    best: Pattern | None
+    """The lightest pattern that the fine model accepts. No values are known to follow it."""
+
+    @property
+    def finished(self) -> bool:
+        """Whether more time could not change the bound."""
+        return self.lower_bound == (None if self.best is None else weight(self.best))
+
+
+class Prover:
+    """Bounds the trails that collide within `rounds` rounds, or, with None, those of any length."""
+
+    def __init__(self, candidate: Candidate, rounds: int | None, threads: int = 1) -> None:
+        self._candidate = candidate
+        self._rounds = rounds
+        self._horizon = rounds or _FIRST_HORIZON
+        self._relations: set[Relation] = set()
+        self._cases = Cases(threads)
+        possible = rounds is None or any(self._colliding().start)
+        self.progress = Progress(0 if possible else None, None)
+
+    def run(self, budget: Budget, report: Callable[[Progress], None] = lambda _: None) -> Progress:
+        """Prove as much as the budget allows."""
+        self.scout(budget.part(work=budget.work / 10, seconds=budget.seconds / 10))
+        step = 4
+        with suppress(OutOfTime):
+            while not self.progress.finished:
+                report(self.progress)
+                before = budget.seconds
+                self.decide((self.progress.lower_bound or 0) - 1 + step, budget)
+                # Each S-box more costs about half as much time again. Stride while that is cheap.
+                took = before - budget.seconds
+                step = 4 if 200 * took < budget.seconds else 2 if 12 * took < budget.seconds else 1
+        return self.progress
+
+    def scout(self, budget: Budget, enough: int = 0) -> None:
+        """Look for a light pattern, and stop early at one of `enough` active S-boxes or fewer."""
+        network = self._colliding()
+        if any(network.start):
+            for pattern in scout(network, budget, enough):
+                self._record(pattern)
+
+    def decide(self, limit: int, budget: Budget) -> None:
+        """Prove a bound above `limit`, or find a lighter pattern than the best, or run out."""
+        if self.progress.best is not None:
+            limit = min(limit, weight(self.progress.best) - 1)
+        self._cases.reopen()
+        while True:
+            try:
+                refuted = self._refute(limit, self._cases, budget, self._rounds is not None)
+                break
+            except _StillOpen:
+                # Differences that linger at no cost must not hide a collision that is easy to find.
+                with suppress(OutOfTime):
+                    if not self._refute(limit, Cases(1), budget.part(_GLANCE), must_collide=True):
+                        return
+                if self._horizon + _HORIZON_STEP > MAX_ROUNDS:
+                    raise OutOfTime from None
+                self._horizon += _HORIZON_STEP
+        if refuted:
+            bound = max(limit + 1, self.progress.lower_bound or 0)
+            self.progress = Progress(bound, self.progress.best)
+
+    def _refute(self, limit: int, cases: Cases, budget: Budget, must_collide: bool) -> bool:
+        """Say whether every trail up to the horizon exceeds `limit`. If not, record a pattern."""
+        if budget.exhausted:
+            raise OutOfTime
+        colliding = self._colliding()
+        network = colliding if must_collide else Network.unroll(self._candidate, self._horizon)
+        model = CountModel(network, limit, self._relations)
+        for active in cases.answers(model, budget):
+            check = budget.part()
+            pattern = find_pattern(network.only(active), limit, check)
+            if pattern is not None:
+                if not must_collide:
+                    pattern = find_pattern(colliding.only(active), limit, budget)
+                if pattern is None:
+                    raise _StillOpen
+                self._record(pattern)
+                return False
+            rounds = self._telling_rounds(active, limit, budget.part(2 * check.spent))
+            model.require_one_of(i for i in range(rounds * network.width) if i not in active)
+            self._try_heavier(colliding.only(active), limit + _NEAR_MISS, budget.part(_GLANCE))
+        return True
+
+    def _try_heavier(self, corner: Network, limit: int, budget: Budget) -> None:
+        """Try for a pattern just above the limit, which a near miss of the coarse model may have."""
+        if self.progress.best is not None:
+            limit = min(limit, weight(self.progress.best) - 1)
+        with suppress(OutOfTime):
+            while limit >= 0 and (pattern := find_pattern(corner, limit, budget)) is not None:
+                self._record(pattern)
+                limit = weight(pattern) - 1
+
+    def _telling_rounds(self, active: frozenset[int], limit: int, budget: Budget) -> int:
+        """Find how few rounds refute these calls, to forbid all their continuations at once."""
+        rounds = self._horizon
+        with suppress(OutOfTime):
+            while rounds > 2:
+                prefix = Network.unroll(self._candidate, rounds - 2).only(active)
+                if find_pattern(prefix, limit, budget) is not None:
+                    break
+                rounds -= 2
+        return rounds
+
+    def _colliding(self) -> Network:
+        network = Network.unroll(self._candidate, self._horizon)
+        return network.colliding() if self._candidate.message else network
+
+    def _record(self, pattern: Pattern) -> None:
+        if self.progress.best is None or weight(pattern) < weight(self.progress.best):
+            self.progress = Progress(self.progress.lower_bound, pattern)
