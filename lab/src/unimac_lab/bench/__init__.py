@@ -1,0 +1,1 @@
+"""Turn a candidate into C, check that against the simulator, and time it."""
