@@ -1,0 +1,1 @@
+"""One module for each subcommand: it calls the lab and prints the result."""
