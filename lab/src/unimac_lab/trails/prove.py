@@ -130,7 +130,7 @@ class Prover:
         return True
 
     def _try_heavier(self, corner: Network, limit: int, budget: Budget) -> None:
-        """Try for a pattern just above the limit, which a near miss of the coarse model may have."""
+        """Try for a pattern just above the limit, where the coarse model nearly had one."""
         if self.progress.best is not None:
             limit = min(limit, weight(self.progress.best) - 1)
         with suppress(OutOfTime):
