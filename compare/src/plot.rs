@@ -28,7 +28,7 @@ pub fn plot(title: &str, times: &Times, labels: &[&str]) -> Result<String> {
             .x_label_area_size(40)
             .y_label_area_size(50)
             .build_cartesian_2d(sizes, 0.0..1.08 * top)?;
-        (chart.configure_mesh().max_light_lines(0).label_style(("sans-serif", 15)))
+        (chart.configure_mesh().light_line_style(TRANSPARENT).label_style(("sans-serif", 15)))
             .x_label_formatter(&|&log| bytes(1 << log))
             .x_desc("message size")
             .y_desc("GB/s")

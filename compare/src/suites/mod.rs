@@ -2,6 +2,8 @@
 
 mod files;
 mod lemac;
+mod umac;
+mod umac_paper;
 
 use anyhow::Result;
 
@@ -9,7 +11,12 @@ use crate::page::Page;
 
 pub type Suite = (&'static str, fn() -> Result<Page>);
 
-pub const SUITES: &[Suite] = &[("lemac", lemac::run), ("files", files::run)];
+pub const SUITES: &[Suite] = &[
+    ("lemac", lemac::run),
+    ("files", files::run),
+    ("umac", umac::run),
+    ("umac-paper", umac_paper::run),
+];
 
 const KIB: usize = 1 << 10;
 const MIB: usize = 1 << 20;

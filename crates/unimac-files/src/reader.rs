@@ -81,8 +81,9 @@ impl<'a> LocalReader<'a> {
             }
             Root::File(path) => sys::open_untrusted(path)?,
             Root::Stream => {
-                return self
-                    .digest(job, |streams| feed_stream(streams, io::stdin().lock(), self.observer));
+                return self.digest(job, |streams| {
+                    feed_stream(streams, io::stdin().lock(), self.observer)
+                });
             }
         };
         self.read_file(&file, job)

@@ -5,7 +5,7 @@ use crate::{Backend, Lengths};
 /// Why a call failed. No variant holds a secret.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-#[allow(missing_docs, reason = "the fields are `found` and `allowed` throughout")]
+#[allow(missing_docs, reason = "the fields' names say it all")]
 pub enum Error {
     /// The tag is not the right one for this key, nonce and message.
     Mismatch,
@@ -13,11 +13,15 @@ pub enum Error {
     KeyLength { found: usize, allowed: Lengths },
     /// The algorithm takes no nonce of this many bytes.
     NonceLength { found: usize, allowed: Lengths },
+    /// A VMAC nonce of 16 bytes has its first bit set.
+    NonceTopBit,
+    /// The input has more bytes than the function is defined for.
+    TooLong { found: usize, most: usize },
     /// The tag does not have the algorithm's full length.
     TagLength { found: usize, allowed: Lengths },
     /// A batch has more or fewer tags than packets.
     BatchLength { packets: usize, tags: usize },
-    /// A counter has handed out every nonce that it has.
+    /// A counter has no nonce left, or a sequence number has wrapped or been used.
     NoncesSpent,
     /// The operating system gave no random bytes.
     Random,
@@ -31,18 +35,24 @@ pub enum Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut length = |what: &str, found: usize, allowed: Lengths| {
+        let mut length = |what: &str, found: usize, allowed: &dyn fmt::Display| {
             write!(f, "the {what} has {found} bytes, but must have {allowed}")
         };
         match *self {
-            Self::KeyLength { found, allowed } => length("key", found, allowed),
-            Self::NonceLength { found, allowed } => length("nonce", found, allowed),
-            Self::TagLength { found, allowed } => length("tag", found, allowed),
+            Self::KeyLength { found, allowed } => length("key", found, &allowed),
+            Self::NonceLength { found, allowed } => length("nonce", found, &allowed),
+            Self::TagLength { found, allowed } => length("tag", found, &allowed),
+            Self::NonceTopBit => {
+                f.write_str("a VMAC nonce of 16 bytes must have its first bit clear")
+            }
+            Self::TooLong { found, most } => {
+                length("input", found, &format_args!("at most {most}"))
+            }
             Self::Mismatch => f.write_str("the tag does not match"),
             Self::BatchLength { packets, tags } => {
                 write!(f, "the batch has {packets} packets but {tags} tags")
             }
-            Self::NoncesSpent => f.write_str("every nonce has been used; change the key"),
+            Self::NoncesSpent => f.write_str("the nonce would repeat; change the key"),
             Self::Random => f.write_str("the operating system gave no random bytes"),
             Self::UnknownAlgorithm => f.write_str("unknown algorithm"),
             Self::UnknownBackend => backends(f, "unknown"),

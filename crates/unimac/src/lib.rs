@@ -51,6 +51,7 @@ mod table;
 mod tag;
 
 pub mod hash;
+pub mod ssh;
 
 pub use backend::Backend;
 pub use error::Error;

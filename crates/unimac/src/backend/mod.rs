@@ -11,6 +11,8 @@
 #[cfg(target_arch = "aarch64")]
 #[allow(unsafe_code)]
 mod aarch64;
+#[allow(unsafe_code)]
+mod barrier;
 pub mod kernel;
 mod portable;
 mod select;
@@ -19,11 +21,13 @@ mod vector;
 #[allow(unsafe_code)]
 mod x86;
 
+pub use barrier::mask;
 pub use select::Backend;
 
 /// Runs `body` with `cpu` bound to the best token that `backend` has for some kind of work:
 ///
 /// - `aes(n)`: an [`AesCpu`](vector::AesCpu) whose vectors have at most `n` lanes.
+/// - `ints(n)`: likewise an [`IntCpu`](vector::IntCpu).
 ///
 /// Whatever `body` calls must be `#[inline(always)]`, or it is compiled without the instructions
 /// and runs many times slower.
@@ -36,6 +40,12 @@ macro_rules! dispatch {
     };
     ($backend:expr, aes(4), $($kernel:tt)*) => {
         dispatch!(@x86 $backend, [AesNi => AesNi, Avx2 | Avx512 => Avx2, Vaes256 => Vaes256, Vaes512 => Vaes512], $($kernel)*)
+    };
+    ($backend:expr, ints(2), $($kernel:tt)*) => {
+        dispatch!($backend, aes(1), $($kernel)*)
+    };
+    ($backend:expr, ints(4), $($kernel:tt)*) => {
+        dispatch!(@x86 $backend, [AesNi => AesNi, Avx2 | Vaes256 => Avx2, Avx512 | Vaes512 => Avx512], $($kernel)*)
     };
     (@x86 $backend:expr, [$($($level:ident)|+ => $token:ident),*], |$cpu:ident| $body:expr) => {{
         use $crate::backend::select::Level;

@@ -1,5 +1,4 @@
-//! What a kernel may ask of a CPU. A vector is one, two or four *lanes* of 16 bytes, and no
-//! operation moves data from one lane to another.
+//! What a kernel may ask of a CPU. A vector is one, two or four *lanes* of 16 bytes.
 
 use core::ops::BitXor;
 
@@ -60,6 +59,37 @@ pub trait AesVector: Copy + BitXor<Output = Self> {
         self.store(&mut blocks);
         blocks[0]
     }
+}
+
+/// A token for a CPU with vectors of integers.
+pub trait IntCpu: Copy {
+    const INT_LANES: usize;
+    type Ints: IntVector;
+
+    /// The first `INT_LANES` of `blocks`, as little-endian words.
+    fn load_ints(self, blocks: &[Block]) -> Self::Ints;
+
+    /// What `load_ints` would give from block `at` on, had each pair of blocks first had its 32-bit
+    /// words put in the order 0, 4, 1, 5, 2, 6, 3, 7. `at` is a multiple of `INT_LANES`.
+    fn load_zipped(self, blocks: &[Block], at: usize) -> Self::Ints;
+
+    fn zero_ints(self) -> Self::Ints;
+}
+
+/// Words of 64 bits, each of which is also two of 32. Sums wrap.
+pub trait IntVector: Copy {
+    fn add32(self, other: Self) -> Self;
+
+    fn add64(self, other: Self) -> Self;
+
+    /// The full products of the low halves.
+    fn multiply_low(self, other: Self) -> Self;
+
+    /// The high half of each word.
+    fn high(self) -> Self;
+
+    /// The sum of all the words.
+    fn sum64(self) -> u64;
 }
 
 /// `core::array::from_fn`, but sure to be inlined into the kernel that calls it.

@@ -4,14 +4,21 @@
 //! One digest in an attacker's hands can end that promise, so digests are as secret as the key.
 //! Turn a hash into a MAC with one of the [constructions](crate::construction).
 
+mod arith;
 mod lemac;
 mod lemac_tree;
+mod nh;
 mod petitmac;
+mod umac;
+mod vmac;
 
 pub use lemac::LeMacHash;
 pub(crate) use lemac::OuterKeys;
 pub use lemac_tree::LeMacTreeHash;
+pub use nh::Nh;
 pub use petitmac::PetitMacHash;
+pub use umac::{Uhash, Uhash32, Uhash64, Uhash96, Uhash128};
+pub use vmac::{Vhash, Vhash64, Vhash128};
 
 pub(crate) use crate::backend::kernel::lemac::GROUP;
 use crate::split::{Internal, Split};

@@ -86,6 +86,10 @@ impl Algorithm {
         Self { key_len, ..self }
     }
 
+    pub(super) const fn usual_nonce_len(self, nonce_len: u8) -> Self {
+        Self { nonce_len, ..self }
+    }
+
     /// Every algorithm. The first is the one to use unless there is a reason not to.
     pub fn all() -> &'static [Self] {
         TABLE

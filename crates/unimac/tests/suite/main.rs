@@ -4,6 +4,7 @@ mod conformance;
 mod known_answers;
 mod lemac_model;
 mod public_vectors;
+mod umac;
 
 use unimac::{Algorithm, Backend, Key};
 

@@ -52,3 +52,35 @@ fn own_formats() {
     let known = |row: &&Value| row["alg"].as_str().unwrap().parse::<Algorithm>().is_ok();
     list(&read("own-formats.json")["vectors"]).iter().filter(known).for_each(check_patterned);
 }
+
+#[test]
+#[ignore = "needs UNIMAC_VECTORS"]
+fn umac() {
+    for row in list(&read("umac.json")["vectors"]) {
+        let part =
+            |part: &Value| bytes(&part["hex"]).repeat(part["repeat"].as_u64().unwrap() as usize);
+        let message =
+            row["parts"].as_array().unwrap().iter().map(part).collect::<Vec<_>>().concat();
+        check(&format!("umac{}", 8 * row["tag_bytes"].as_u64().unwrap()), row, &message);
+    }
+}
+
+/// A case must verify exactly if Project Wycheproof calls it valid.
+fn wycheproof(algorithm: &str, file: &str) {
+    for case in list(&read(file)["testGroups"]).iter().flat_map(|group| list(&group["tests"])) {
+        let [key, message, tag] = ["key", "msg", "tag"].map(|field| bytes(&case[field]));
+        let nonce = case.get("iv").map(bytes).unwrap_or_default();
+        for backend in crate::backends() {
+            let result = unimac::Key::with_backend(algorithm.parse().unwrap(), &key, backend)
+                .and_then(|key| key.verify(&nonce, &message, &tag));
+            assert_eq!(result.is_ok(), case["result"] == "valid", "{backend}: {result:?}: {case}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs UNIMAC_VECTORS"]
+fn vmac() {
+    wycheproof("vmac64", "vmac_64_test.json");
+    wycheproof("vmac128", "vmac_128_test.json");
+}

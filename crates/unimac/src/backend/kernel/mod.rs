@@ -3,4 +3,6 @@
 pub mod aes;
 pub mod lemac;
 pub mod lemac_tree;
+pub mod nh;
 pub mod petitmac;
+pub mod scalar;

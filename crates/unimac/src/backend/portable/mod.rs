@@ -1,6 +1,7 @@
 //! The back end for any CPU: the vector operations in plain integer arithmetic.
 
 mod aes;
+mod int;
 mod sbox;
 
 /// The token that proves nothing.

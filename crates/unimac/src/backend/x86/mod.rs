@@ -1,6 +1,7 @@
 //! x86-64: the CPU tokens.
 
 mod aes;
+mod int;
 
 /// Defines a token that proves `features`, and gives up to the weaker tokens in `implies`.
 macro_rules! token {
@@ -17,7 +18,6 @@ macro_rules! token {
 
             /// Runs `kernel` in a function that is compiled with this token's instructions.
             #[inline(always)]
-            #[allow(dead_code)]
             pub fn enter<R>(self, kernel: impl FnOnce() -> R) -> R {
                 $(#[target_feature(enable = $feature)])*
                 fn $probe<R>(kernel: impl FnOnce() -> R) -> R {

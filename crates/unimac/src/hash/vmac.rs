@@ -1,0 +1,212 @@
+//! VHASH, the hash of VMAC (draft-krovetz-vmac-01, section 5): NH on 64-bit words, then a polynomial
+//! modulo 2^127 − 1, then one product modulo 2^64 − 257.
+
+use core::array::from_fn;
+
+use super::arith::{Prime64, halves, multiply, p127};
+use super::{DeltaUniversal, UniversalHash};
+use crate::backend::kernel::scalar;
+use crate::buffer::{Buffer, read_le};
+use crate::cipher::Aes;
+use crate::secret::{Secret, declassify};
+use crate::split::{Internal, PART_LEN, Part, Split};
+use crate::{Backend, Block, Error};
+
+type P64 = Prime64<257>;
+
+const CHUNK_LEN: usize = 128;
+type Chunk = [u8; CHUNK_LEN];
+
+/// VHASH with a digest of `N` bytes, eight from each of `S` streams. It is almost Δ-universal for
+/// addition modulo 2^64 in each stream, with ε about 2^(−60·S).
+#[derive(Clone, Debug)]
+pub struct Vhash<const N: usize, const S: usize> {
+    /// Stream j begins at pair j.
+    nh: Secret<[[u64; 2]; 9]>,
+    k: Secret<[u128; S]>,
+    /// k to the number of chunks in a part.
+    k_part: Secret<[u128; S]>,
+    /// (α, β), both below 2^64 − 257.
+    last: Secret<[[u64; 2]; S]>,
+    backend: Backend,
+}
+
+/// VHASH-64.
+pub type Vhash64 = Vhash<8, 1>;
+/// VHASH-128.
+pub type Vhash128 = Vhash<16, 2>;
+
+fn big_endian_pair(block: Block) -> [u64; 2] {
+    let (low, high) = halves(u128::from_be_bytes(block));
+    [high, low]
+}
+
+impl<const N: usize, const S: usize> Vhash<N, S> {
+    /// Expands an AES key of 16, 24 or 32 bytes.
+    pub fn new(key: &[u8]) -> Result<Self, Error> {
+        Ok(Self::derive(&Aes::new(key, Backend::selected()?)?))
+    }
+
+    pub(crate) fn derive(cipher: &Aes) -> Self {
+        const { assert!((S == 1 || S == 2) && N == 8 * S) };
+        let input = |index: u8, counter: u64| {
+            (u128::from(index) << 120 | u128::from(counter)).to_be_bytes()
+        };
+        let k = cipher.derive::<S>(|c| input(0xc0, c));
+        let k = Secret(
+            k.map(|block| u128::from_be_bytes(block) & 0x1fffffff_1fffffff_1fffffff_1fffffff),
+        );
+        // That a pair was dropped, once in 2^55 keys, says nothing about the pairs that are kept.
+        let mut pairs = (0..)
+            .map(|c| big_endian_pair(cipher.encrypt(input(0xe0, c))))
+            .filter(|&[alpha, beta]| declassify((alpha < P64::P) & (beta < P64::P)));
+        Self {
+            nh: Secret(cipher.derive::<9>(|c| input(0x80, c)).map(big_endian_pair)),
+            k_part: Secret(
+                k.map(|k| (0..(PART_LEN / CHUNK_LEN).ilog2()).fold(k, |k, _| p127::product(k, k))),
+            ),
+            k,
+            last: Secret(from_fn(|_| pairs.next().unwrap_or_default())),
+            backend: cipher.backend(),
+        }
+    }
+
+    /// NH's term for pair `i` of a chunk.
+    #[inline(always)]
+    fn term(&self, stream: usize, i: usize, pair: u128) -> u128 {
+        let ((m0, m1), [k0, k1]) = (halves(pair), self.nh[i + stream]);
+        multiply(m0.wrapping_add(k0), m1.wrapping_add(k1))
+    }
+
+    #[inline(always)]
+    fn nh(&self, stream: usize, pairs: &[Block]) -> u128 {
+        let term = |(i, pair): (usize, &Block)| self.term(stream, i, u128::from_le_bytes(*pair));
+        pairs.iter().take(8).enumerate().map(term).fold(0, u128::wrapping_add)
+    }
+
+    #[inline(always)]
+    fn step(&self, stream: usize, y: u128, nh: u128) -> u128 {
+        p127::horner(y, self.k[stream], nh & u128::MAX >> 2)
+    }
+
+    fn absorb(&self, y: &mut [u128; S], chunks: &[Chunk]) {
+        // One stream at a time fits the registers, and a stretch fits the first-level cache.
+        scalar::run(
+            self.backend,
+            #[inline(always)]
+            || {
+                for stretch in chunks.chunks(64) {
+                    for (j, y) in y.iter_mut().enumerate() {
+                        *y = stretch
+                            .iter()
+                            .fold(*y, |y, chunk| self.step(j, y, self.nh(j, chunk.as_chunks().0)));
+                    }
+                }
+            },
+        );
+    }
+
+    /// Ends a message with `tail`, which is shorter than a chunk. `y` is `None` if nothing came before.
+    #[inline(always)]
+    fn close(&self, y: Option<[u128; S]>, tail: &[u8]) -> [u8; N] {
+        let (pairs, rest) = tail.as_chunks();
+        let mut digest = [0; N];
+        for (j, word) in digest.as_chunks_mut().0.iter_mut().enumerate() {
+            let mut nh = self.nh(j, pairs);
+            if !rest.is_empty() {
+                nh = nh.wrapping_add(self.term(j, pairs.len() % 8, read_le(rest)));
+            }
+            let y = match y {
+                None => self.k[j] + (nh & u128::MAX >> 2),
+                Some(y) if tail.is_empty() => y[j],
+                Some(y) => self.step(j, y[j], nh),
+            };
+            // No overflow: a step leaves y below 2^127 + 2^64.
+            let (quotient, remainder) =
+                p127::divide(p127::reduce(y + ((8 * tail.len() as u128) << 64)));
+            let [alpha, beta] = self.last[j];
+            *word = P64::reduce(P64::multiply_add(
+                P64::add(quotient, alpha),
+                P64::add(remainder, beta),
+                0,
+            ))
+            .to_be_bytes();
+        }
+        digest
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct State<const S: usize> {
+    y: Secret<[u128; S]>,
+    /// Whether `y` has taken in a chunk.
+    begun: bool,
+    buffer: Buffer<CHUNK_LEN>,
+}
+
+impl<const N: usize, const S: usize> UniversalHash for Vhash<N, S> {
+    type Digest = [u8; N];
+    type State = State<S>;
+
+    #[inline]
+    fn start(&self) -> State<S> {
+        State { y: Secret([1; S]), begun: false, buffer: Buffer::new() }
+    }
+
+    fn update(&self, State { y, begun, buffer }: &mut State<S>, data: &[u8]) {
+        buffer.feed(data, |chunks| {
+            self.absorb(y, chunks);
+            *begun = true;
+        });
+    }
+
+    fn finish(&self, state: State<S>) -> [u8; N] {
+        self.close(state.begun.then_some(*state.y), state.buffer.tail())
+    }
+
+    #[inline]
+    fn hash(&self, message: &[u8]) -> [u8; N] {
+        let (chunks, tail) = message.as_chunks();
+        let y = (!chunks.is_empty()).then(|| {
+            let mut y = [1; S];
+            self.absorb(&mut y, chunks);
+            y
+        });
+        self.close(y, tail)
+    }
+
+    fn split(&self, _: Internal) -> Option<&dyn Split<State<S>>> {
+        Some(self)
+    }
+}
+
+/// A part's summary is its polynomial, begun at zero.
+impl<const N: usize, const S: usize> Split<State<S>> for Vhash<N, S> {
+    fn summary_len(&self) -> usize {
+        16 * S
+    }
+
+    fn summarize(&self, part: &Part, summary: &mut [u8]) {
+        let mut y = [0; S];
+        self.absorb(&mut y, part.as_chunks().0);
+        summary.copy_from_slice(y.map(u128::to_ne_bytes).as_flattened());
+    }
+
+    fn join(&self, state: &mut State<S>, summary: &[u8]) {
+        let summary = summary.as_chunks().0;
+        *state.y = from_fn(|j| {
+            p127::add(p127::product(state.y[j], self.k_part[j]), u128::from_ne_bytes(summary[j]))
+        });
+        state.begun = true;
+    }
+}
+
+impl<const N: usize, const S: usize> DeltaUniversal for Vhash<N, S> {
+    #[inline]
+    fn add(mut a: [u8; N], b: [u8; N]) -> [u8; N] {
+        for (a, b) in a.as_chunks_mut().0.iter_mut().zip(b.as_chunks().0) {
+            *a = u64::from_be_bytes(*a).wrapping_add(u64::from_be_bytes(*b)).to_be_bytes();
+        }
+        a
+    }
+}

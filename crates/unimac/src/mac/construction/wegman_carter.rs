@@ -1,0 +1,99 @@
+use crate::cipher::Aes;
+use crate::hash::{DeltaUniversal, GROUP};
+use crate::lengths::exact_nonce;
+use crate::mac::sealed::{Core, try_map};
+use crate::secret::Secret;
+use crate::split::{Internal, Split};
+use crate::{Backend, Block, Error, Packet};
+
+/// Wegman and Carter's construction, with AES as Shoup used it: tag = H(message) + E(nonce).
+///
+/// **One repeated nonce gives away a difference of two digests**, and for most hashes the key.
+/// `F` says how a nonce becomes a pad; by default it has 16 bytes, and the pad is the start of its
+/// encryption.
+#[derive(Clone, Debug)]
+pub struct WegmanCarter<H, F = WholeBlock> {
+    hash: H,
+    cipher: Aes,
+    format: F,
+}
+
+/// How a nonce becomes a pad of `N` bytes.
+pub trait PadFormat<const N: usize>: Send + Sync {
+    /// The block to encrypt.
+    fn input(&self, nonce: &[u8]) -> Result<Block, Error>;
+
+    /// The pad, from that block's encryption.
+    #[inline]
+    fn cut(&self, _nonce: &[u8], output: &Block) -> [u8; N] {
+        const { assert!(N <= 16, "one AES block is too short a pad for this digest") };
+        core::array::from_fn(|i| output[i])
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct WholeBlock;
+
+impl<const N: usize> PadFormat<N> for WholeBlock {
+    #[inline]
+    fn input(&self, nonce: &[u8]) -> Result<Block, Error> {
+        exact_nonce(nonce).copied()
+    }
+}
+
+impl<H: DeltaUniversal> WegmanCarter<H> {
+    /// Takes the AES key of E.
+    pub fn from_parts(hash: H, pad_key: &[u8]) -> Result<Self, Error> {
+        Ok(Self::with_format(hash, Aes::new(pad_key, Backend::selected()?)?, WholeBlock))
+    }
+}
+
+impl<H, F> WegmanCarter<H, F> {
+    pub(crate) fn with_format(hash: H, cipher: Aes, format: F) -> Self {
+        Self { hash, cipher, format }
+    }
+}
+
+impl<H: DeltaUniversal<Digest = [u8; N]>, F: PadFormat<N>, const N: usize> Core
+    for WegmanCarter<H, F>
+{
+    type Output = [u8; N];
+    type Pad = Secret<[u8; N]>;
+    type State = H::State;
+
+    #[inline]
+    fn begin(&self, nonce: &[u8], _: Internal) -> Result<(Self::Pad, H::State), Error> {
+        let output = self.cipher.encrypt(self.format.input(nonce)?);
+        Ok((Secret(self.format.cut(nonce, &output)), self.hash.start()))
+    }
+
+    #[inline]
+    fn absorb(&self, state: &mut H::State, data: &[u8]) {
+        self.hash.update(state, data);
+    }
+
+    #[inline]
+    fn end(&self, pad: Self::Pad, state: H::State) -> [u8; N] {
+        H::add(self.hash.finish(state), *pad)
+    }
+
+    #[inline]
+    fn compute(&self, nonce: &[u8], message: &[u8]) -> Result<[u8; N], Error> {
+        // AES goes first, so that its latency hides behind the hash.
+        let output = self.cipher.encrypt(self.format.input(nonce)?);
+        Ok(H::add(self.hash.hash(message), self.format.cut(nonce, &output)))
+    }
+
+    fn compute_group(&self, packets: &[Packet<'_>; GROUP]) -> Result<[[u8; N]; GROUP], Error> {
+        let mut blocks = try_map(packets, |packet| self.format.input(packet.nonce))?;
+        self.cipher.encrypt_all(&mut blocks);
+        let digests = self.hash.hash_group(&packets.map(|packet| packet.message), Internal);
+        Ok(core::array::from_fn(|i| {
+            H::add(digests[i], self.format.cut(packets[i].nonce, &blocks[i]))
+        }))
+    }
+
+    fn split(&self, _: Internal) -> Option<&dyn Split<H::State>> {
+        self.hash.split(Internal)
+    }
+}
