@@ -72,3 +72,18 @@ fn hmac_agrees_with_openssl() {
         compare("hmac-sha256", key_len, &[0], 0..=300);
     }
 }
+
+#[test]
+fn gmac_and_cmac_agree_with_openssl() {
+    for key_len in [16, 24, 32] {
+        // OpenSSL takes nonces of up to 128 bytes.
+        let nonce_lengths: Vec<_> = (1..=128).flat_map(|len| [12, len]).collect();
+        compare("gmac", key_len, &nonce_lengths, (0..=1100).chain([3 << 20]));
+        compare("cmac", key_len, &[0], 0..=600);
+    }
+}
+
+#[test]
+fn poly1305_aes_agrees_with_nettle() {
+    compare("poly1305-aes", 32, &[16], (0..=1100).chain([100_000]));
+}

@@ -5,7 +5,7 @@ mod system;
 
 pub use aes_bound::aes_bound;
 use aws_lc_rs::aead;
-pub use system::SystemMac;
+pub use system::{SystemMac, xts};
 use unimac::{Algorithm, Key, Mac};
 
 use crate::race::Runner;

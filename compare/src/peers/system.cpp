@@ -115,3 +115,14 @@ extern "C" void peer_free(Peer *peer) { delete peer; }
 extern "C" size_t peer_tag(Peer *peer, Bytes nonce, Bytes message, uint8_t *out) {
     return peer->tag(nonce, message, out);
 }
+
+extern "C" EVP_CIPHER_CTX *xts_new(const uint8_t key[64]) {
+    EVP_CIPHER_CTX *context = EVP_CIPHER_CTX_new();
+    require(EVP_EncryptInit_ex2(context, EVP_aes_256_xts(), key, nullptr, nullptr));
+    return context;
+}
+
+extern "C" void xts_encrypt(EVP_CIPHER_CTX *context, const uint8_t tweak[16], uint8_t *data, int len) {
+    require(EVP_EncryptInit_ex2(context, nullptr, nullptr, tweak, nullptr) &&
+            EVP_EncryptUpdate(context, data, &len, data, len));
+}

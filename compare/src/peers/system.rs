@@ -1,6 +1,6 @@
 //! The Rust side of `system.cpp`.
 
-use std::ffi::{CString, c_char, c_void};
+use std::ffi::{CString, c_char, c_int, c_void};
 
 #[repr(C)]
 pub(super) struct Bytes(*const u8, usize);
@@ -15,6 +15,8 @@ unsafe extern "C" {
     fn peer_new(name: *const c_char, key: Bytes) -> *mut c_void;
     fn peer_free(peer: *mut c_void);
     fn peer_tag(peer: *mut c_void, nonce: Bytes, message: Bytes, out: *mut u8) -> usize;
+    fn xts_new(key: &[u8; 64]) -> *mut c_void;
+    fn xts_encrypt(context: *mut c_void, tweak: &[u8; 16], data: *mut u8, len: c_int);
 }
 
 /// A MAC of Nettle (UMAC, Poly1305-AES), Crypto++ (VMAC) or OpenSSL (GMAC, CMAC, `hmac-*`).
@@ -47,5 +49,15 @@ impl Drop for SystemMac {
     fn drop(&mut self) {
         // SAFETY: `peer_new` made it, and nothing uses it after this.
         unsafe { peer_free(self.peer) }
+    }
+}
+
+/// OpenSSL's AES-256-XTS, as a function of a tweak and a sector. Its key is never freed.
+pub fn xts() -> impl FnMut(&[u8; 16], &mut [u8]) {
+    // SAFETY: the key has the length that the function reads.
+    let context = unsafe { xts_new(&std::array::from_fn(|i| i as u8)) };
+    // SAFETY: the context lives for ever, and the length is the slice's.
+    move |tweak, sector| unsafe {
+        xts_encrypt(context, tweak, sector.as_mut_ptr(), sector.len().try_into().unwrap())
     }
 }

@@ -2,6 +2,7 @@
 
 mod files;
 mod lemac;
+mod polynomial;
 mod umac;
 mod umac_paper;
 
@@ -16,6 +17,7 @@ pub const SUITES: &[Suite] = &[
     ("files", files::run),
     ("umac", umac::run),
     ("umac-paper", umac_paper::run),
+    ("polynomial", polynomial::run),
 ];
 
 const KIB: usize = 1 << 10;

@@ -17,6 +17,10 @@ pub enum Error {
     NonceTopBit,
     /// The input has more bytes than the function is defined for.
     TooLong { found: usize, most: usize },
+    /// The input has fewer bytes than the function is defined for.
+    TooShort { found: usize, least: usize },
+    /// The input is not a whole number of sectors, blocks or lines of `unit` bytes.
+    NotWhole { found: usize, unit: usize },
     /// The tag does not have the algorithm's full length.
     TagLength { found: usize, allowed: Lengths },
     /// A batch has more or fewer tags than packets.
@@ -47,6 +51,12 @@ impl fmt::Display for Error {
             }
             Self::TooLong { found, most } => {
                 length("input", found, &format_args!("at most {most}"))
+            }
+            Self::TooShort { found, least } => {
+                length("input", found, &format_args!("at least {least}"))
+            }
+            Self::NotWhole { found, unit } => {
+                length("input", found, &format_args!("a multiple of {unit}"))
             }
             Self::Mismatch => f.write_str("the tag does not match"),
             Self::BatchLength { packets, tags } => {

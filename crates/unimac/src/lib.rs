@@ -23,6 +23,7 @@
 //! - [`Mac`] has the calls that all algorithms share, and [`Stream`] takes a message in pieces.
 //! - [`Algorithm`] is the table of algorithms, and [`Key`] is any one of them, chosen by name.
 //! - [`Nonce`] and [`NonceCounter`] make nonces.
+//! - [`ssh`] tags SSH packets, and [`Hctr2`] encrypts disk sectors.
 //! - [`Backend`] says which CPU instructions are in use.
 //!
 //! No branch or memory address depends on a secret. Nobody has audited this code.
@@ -41,6 +42,7 @@ mod backend;
 mod buffer;
 mod cipher;
 mod error;
+mod hctr2;
 mod lengths;
 mod mac;
 mod nonce;
@@ -55,6 +57,7 @@ pub mod ssh;
 
 pub use backend::Backend;
 pub use error::Error;
+pub use hctr2::Hctr2;
 pub use lengths::Lengths;
 pub use mac::construction;
 pub use mac::named::*;

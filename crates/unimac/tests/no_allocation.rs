@@ -16,6 +16,7 @@ fn tagging_does_not_allocate() {
     }
     let calls = measure(|| {
         _ = PacketMac::new(NAMES[0], &[2; 16]).unwrap().tag(0, &[b"head", &message]).unwrap();
+        unimac::Hctr2::new(&[2; 32]).unwrap().encrypt_sectors(&mut [0; 8192], 4096, 0).unwrap();
         _ = Umac128::new(&[2; 16]).unwrap().start(b"nonce").unwrap().finish();
         _ = Vmac128::new(&[2; 16]).unwrap().start(b"nonce").unwrap().finish();
     });

@@ -1,13 +1,18 @@
 //! What a kernel may ask of a CPU. A vector is one, two or four *lanes* of 16 bytes.
 
-use core::ops::BitXor;
+use core::ops::{BitAnd, BitXor};
 
 use crate::Block;
 
 /// The most lanes that a vector has.
 pub const MAX_LANES: usize = 4;
 
-/// A token for a CPU with AES instructions, or for their portable imitation.
+/// Which halves [`AesVector::clmul`] takes: first that of `self`, then that of the other.
+pub const LOW: i32 = 0x00;
+pub const HIGH_LOW: i32 = 0x01;
+pub const HIGH: i32 = 0x11;
+
+/// A token for a CPU with AES and carry-less multiplication, or for their portable imitation.
 pub trait AesCpu: Copy {
     const LANES: usize;
     type Vector: AesVector;
@@ -27,12 +32,24 @@ pub trait AesCpu: Copy {
         self.splat(&[0; 16])
     }
 
+    #[inline(always)]
+    fn xor_lanes(self, vector: Self::Vector) -> <Self::Narrow as AesCpu>::Vector {
+        let mut lanes = [[0; 16]; MAX_LANES];
+        vector.store(&mut lanes);
+        let mut sum = self.narrow().zero();
+        for lane in &lanes[..Self::LANES] {
+            sum = sum ^ self.narrow().splat(lane);
+        }
+        sum
+    }
+
     /// A hint that the cache line of `block` will soon be read.
     #[inline(always)]
     fn prefetch(self, _block: *const Block) {}
 }
 
-pub trait AesVector: Copy + BitXor<Output = Self> {
+/// Each operation works on every lane by itself. A lane has a low and a high half of 64 bits.
+pub trait AesVector: Copy + BitXor<Output = Self> + BitAnd<Output = Self> {
     /// Writes the first `LANES` of `blocks`.
     fn store(self, blocks: &mut [Block]);
 
@@ -41,6 +58,34 @@ pub trait AesVector: Copy + BitXor<Output = Self> {
 
     /// ShiftRows(SubBytes(`self`)) ⊕ `key`.
     fn last_round(self, key: Self) -> Self;
+
+    /// InvMixColumns(InvSubBytes(InvShiftRows(`self`))) ⊕ `key`.
+    fn inverse_round(self, key: Self) -> Self;
+
+    /// InvSubBytes(InvShiftRows(`self`)) ⊕ `key`.
+    fn inverse_last_round(self, key: Self) -> Self;
+
+    /// The carry-less product of one half of each.
+    fn clmul<const HALVES: i32>(self, other: Self) -> Self;
+
+    /// Adds half to half.
+    fn add_halves(self, other: Self) -> Self;
+
+    /// The high half of `self`, and then the low half of `other`.
+    fn straddle(self, other: Self) -> Self;
+
+    /// The low half of `self`, and then the high half of `other`.
+    fn outer(self, other: Self) -> Self;
+
+    /// The 16 bytes in the opposite order.
+    fn reverse(self) -> Self;
+
+    /// `self`, computed here and now. The compiler would put off a long chain of XORs to its end, and
+    /// keep every term on the stack until then.
+    #[inline(always)]
+    fn pinned(self) -> Self {
+        self
+    }
 
     /// [`round`](Self::round) on independent vectors, which a bitsliced S-box does for the price of one.
     #[inline(always)]

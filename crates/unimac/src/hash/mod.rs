@@ -5,13 +5,21 @@
 //! Turn a hash into a MAC with one of the [constructions](crate::construction).
 
 mod arith;
+mod block;
+mod horner;
 mod lemac;
 mod lemac_tree;
 mod nh;
 mod petitmac;
+mod poly1305;
+mod polyval;
 mod umac;
 mod vmac;
 
+pub use self::poly1305::Poly1305;
+pub use self::polyval::{Ghash, Polynomial128, Polyval};
+pub use block::{CbcHash, LightMacHash, PmacHash};
+pub(crate) use horner::Horner;
 pub use lemac::LeMacHash;
 pub(crate) use lemac::OuterKeys;
 pub use lemac_tree::LeMacTreeHash;

@@ -131,6 +131,7 @@ impl Algorithm {
     }
 
     /// The chance that one forgery succeeds, in words. It assumes that AES or SHA-256 is sound.
+    /// L is the length of the message in blocks of 16 bytes, and q the number of tags seen.
     pub fn forgery_bound(&self) -> &'static str {
         self.facts.bound
     }

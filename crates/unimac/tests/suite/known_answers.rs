@@ -53,3 +53,25 @@ fn the_vectors_in_the_definition_of_lemac_tree() {
         check("lemac-tree", &key, &nonce, &crate::pattern(len.parse().unwrap(), 0), tag);
     }
 }
+
+#[test]
+fn the_lightmac_designers_code_with_aes_and_a_64_bit_counter() {
+    for (len, tag) in [
+        (0, "61527cb5aa3d30c06f191103b067be11"),
+        (7, "e54f394afa0e1d9ef6c56fb47a0e298e"),
+        (8, "1cb208f5b84b9ceef838b98a5ae34856"),
+        (65, "7306a60bdde12a522bd11e36aa1cacfe"),
+        (3000, "458f04c91b1654988f282a18599ef09d"),
+    ] {
+        check("lightmac", &Vec::from_iter(0..32), b"", &crate::pattern(len, 0), tag);
+    }
+}
+
+#[test]
+fn the_gcm_specification_and_the_poly1305_paper() {
+    check("gmac", &[0; 16], &[0; 12], b"", "58e2fccefa7e3061367f1d57a4e7455a");
+    let key =
+        hex::decode("ec074c835580741701425b623235add6851fc40c3467ac0be05cc20404f3f700").unwrap();
+    let nonce = hex::decode("fb447350c4e868c52ac3275cf9d4327e").unwrap();
+    check("poly1305-aes", &key, &nonce, &[0xf3, 0xf6], "f4c633c3044fc145f84f335cb81953de");
+}

@@ -1,9 +1,11 @@
 //! The library's tests, as one program.
 
 mod conformance;
+mod hctr2;
 mod known_answers;
 mod lemac_model;
 mod public_vectors;
+mod rust_crypto;
 mod umac;
 
 use unimac::{Algorithm, Backend, Key};

@@ -84,3 +84,42 @@ fn vmac() {
     wycheproof("vmac64", "vmac_64_test.json");
     wycheproof("vmac128", "vmac_128_test.json");
 }
+
+#[test]
+#[ignore = "needs UNIMAC_VECTORS"]
+fn gmac_and_cmac() {
+    wycheproof("gmac", "aes_gmac_test.json");
+    wycheproof("cmac", "aes_cmac_test.json");
+}
+
+#[test]
+#[ignore = "needs UNIMAC_VECTORS"]
+fn polyval() {
+    for row in list(&read("Polyval.json")) {
+        let [key, message] = ["key_hex", "message_hex"].map(|field| bytes(&row["input"][field]));
+        for backend in crate::backends() {
+            let hash = unimac::hash::Polyval::with_backend(&key, backend).unwrap();
+            assert_eq!(
+                hash.hash_blocks(message.as_chunks().0),
+                *bytes(&row["hash_hex"]),
+                "{backend}: {row}"
+            );
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs UNIMAC_VECTORS"]
+fn hctr2() {
+    for row in [read("HCTR2_AES128.json"), read("HCTR2_AES256.json")].iter().flat_map(list) {
+        let [key, tweak] = ["key_hex", "tweak_hex"].map(|field| bytes(&row["input"][field]));
+        for backend in crate::backends() {
+            let cipher = unimac::Hctr2::with_backend(&key, backend).unwrap();
+            let mut data = bytes(&row["plaintext_hex"]);
+            cipher.encrypt(&mut data, &tweak).unwrap();
+            assert_eq!(data, bytes(&row["ciphertext_hex"]), "{backend}: {row}");
+            cipher.decrypt(&mut data, &tweak).unwrap();
+            assert_eq!(data, bytes(&row["plaintext_hex"]), "{backend}: {row}");
+        }
+    }
+}

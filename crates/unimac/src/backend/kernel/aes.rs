@@ -107,3 +107,26 @@ fn encrypt_groups<'a, C: AesCpu, const N: usize>(
     }
     groups.into_remainder()
 }
+
+/// The schedule of the equivalent inverse cipher (section 5.3.5), for [`decrypt_one`].
+pub fn invert(backend: Backend, schedule: &Schedule) -> Schedule {
+    let (mut inverse, rounds) = (*schedule, usize::from(schedule.rounds));
+    inverse.keys[..=rounds].reverse();
+    for key in &mut inverse.keys[1..rounds] {
+        // All that these two rounds do not cancel is InvMixColumns.
+        dispatch!(backend, aes(1), |cpu| *key =
+            cpu.splat(key).last_round(cpu.zero()).inverse_round(cpu.zero()).block());
+    }
+    inverse
+}
+
+pub fn decrypt_one(backend: Backend, inverse: &Schedule, block: &Block) -> Block {
+    let rounds = usize::from(inverse.rounds);
+    dispatch!(backend, aes(1), |cpu| {
+        let mut state = cpu.splat(block) ^ cpu.splat(&inverse.keys[0]);
+        for key in &inverse.keys[1..rounds] {
+            state = state.inverse_round(cpu.splat(key));
+        }
+        state.inverse_last_round(cpu.splat(&inverse.keys[rounds])).block()
+    })
+}

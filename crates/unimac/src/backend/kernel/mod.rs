@@ -1,8 +1,12 @@
 //! The inner loops. Each public function takes a back end and dispatches once.
 
 pub mod aes;
+pub mod block_hash;
+pub mod field;
+pub mod horner;
 pub mod lemac;
 pub mod lemac_tree;
 pub mod nh;
 pub mod petitmac;
 pub mod scalar;
+pub mod xctr;

@@ -3,8 +3,9 @@
 //! The `aes` crate has one too, but it switches to AES instructions by itself, so a back end built
 //! on it could be neither forced nor checked on a CPU that has them.
 
-use core::ops::BitXor;
+use core::ops::{BitAnd, BitXor};
 
+use super::clmul::clmul;
 use super::{Portable, sbox};
 use crate::Block;
 use crate::backend::vector::{AesCpu, AesVector};
@@ -42,6 +43,17 @@ impl BitXor for State {
     }
 }
 
+impl BitAnd for State {
+    type Output = Self;
+
+    #[inline]
+    fn bitand(self, other: Self) -> Self {
+        Self(self.0 & other.0)
+    }
+}
+
+const LOW_HALF: u128 = u64::MAX as u128;
+
 impl AesVector for State {
     #[inline]
     fn store(self, blocks: &mut [Block]) {
@@ -58,6 +70,44 @@ impl AesVector for State {
         let mut states = [self.0];
         sbox::sub_bytes(&mut states);
         Self(shift_rows(states[0])) ^ key
+    }
+
+    fn inverse_round(self, key: Self) -> Self {
+        // MixColumns has order 4, and so has ShiftRows. HCTR2 decrypts just one block of a message.
+        Self(mix_columns(mix_columns(mix_columns(self.inverse_last_round(Self(0)).0)))) ^ key
+    }
+
+    fn inverse_last_round(self, key: Self) -> Self {
+        Self(sbox::inverse_sub_bytes(shift_rows(shift_rows(shift_rows(self.0))))) ^ key
+    }
+
+    #[inline]
+    fn clmul<const HALVES: i32>(self, other: Self) -> Self {
+        Self(clmul(
+            (self.0 >> (64 * (HALVES & 1))) as u64,
+            (other.0 >> (64 * (HALVES >> 4))) as u64,
+        ))
+    }
+
+    #[inline]
+    fn add_halves(self, other: Self) -> Self {
+        Self(self.0.wrapping_add(other.0))
+            .outer(Self((self.0 & !LOW_HALF).wrapping_add(other.0 & !LOW_HALF)))
+    }
+
+    #[inline]
+    fn straddle(self, other: Self) -> Self {
+        Self(self.0 >> 64 | other.0 << 64)
+    }
+
+    #[inline]
+    fn outer(self, other: Self) -> Self {
+        Self(self.0 & LOW_HALF | other.0 & !LOW_HALF)
+    }
+
+    #[inline]
+    fn reverse(self) -> Self {
+        Self(self.0.swap_bytes())
     }
 
     #[inline(never)]

@@ -1,6 +1,7 @@
 //! The back end for any CPU: the vector operations in plain integer arithmetic.
 
 mod aes;
+mod clmul;
 mod int;
 mod sbox;
 

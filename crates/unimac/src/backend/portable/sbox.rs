@@ -23,6 +23,20 @@ pub fn sub_bytes(states: &mut [u128]) {
     }
 }
 
+/// With A the affine map, the S-box is A ∘ inversion, so its inverse is A⁻¹ ∘ S-box ∘ A⁻¹.
+pub fn inverse_sub_bytes(state: u128) -> u128 {
+    let undo_affine = |state: u128| {
+        u128::from_ne_bytes(
+            state
+                .to_ne_bytes()
+                .map(|b| b.rotate_left(1) ^ b.rotate_left(3) ^ b.rotate_left(6) ^ 0x05),
+        )
+    };
+    let mut states = [undo_affine(state)];
+    sub_bytes(&mut states);
+    undo_affine(states[0])
+}
+
 /// Swaps bit i of each byte of word j with bit j of the same byte of word i.
 #[inline(always)]
 fn transpose(mut words: [u64; 8]) -> [Plane; 8] {

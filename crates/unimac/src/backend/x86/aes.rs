@@ -1,18 +1,33 @@
-//! x86-64: vectors for AES, at 128, 256 and 512 bits.
+//! x86-64: vectors for AES and carry-less multiplication, at 128, 256 and 512 bits.
 
+use core::arch::asm;
 use core::arch::x86_64::*;
-use core::ops::BitXor;
+use core::ops::{BitAnd, BitXor};
 
 use super::{AesNi, Avx2, Vaes256, Vaes512};
 use crate::Block;
 use crate::backend::vector::{AesCpu, AesVector};
+
+/// Defines methods that are one expression of intrinsics on two registers.
+macro_rules! binary {
+    ($($method:ident($a:ident, $b:ident) = $body:expr;)*) => {$(
+        #[inline(always)]
+        fn $method(self, other: Self) -> Self {
+            let ($a, $b) = (self.0, other.0);
+            // SAFETY: a token that proves the feature made `self`.
+            Self(unsafe { $body })
+        }
+    )*};
+}
 
 /// Defines a vector type and the tokens that can make it. Each of those tokens must prove the
 /// features of every intrinsic named here.
 macro_rules! vector {
     (
         $name:ident($register:ty; $lanes:literal) from $($token:ident => $narrow:ident),+;
-        $load:ident, $store:ident, $broadcast:path, $xor:ident, $round:ident, $last_round:ident
+        $load:ident, $store:ident, $broadcast:path, $xor:ident, $and:ident, $clmul:ident, $shuffle:ident;
+        pinned in $class:ident with $feature:literal;
+        $($methods:tt)*
     ) => {
         #[derive(Clone, Copy)]
         pub struct $name($register);
@@ -50,14 +65,18 @@ macro_rules! vector {
         impl BitXor for $name {
             type Output = Self;
 
-            #[inline(always)]
-            fn bitxor(self, other: Self) -> Self {
-                // SAFETY: a token that proves the feature made `self`.
-                Self(unsafe { $xor(self.0, other.0) })
-            }
+            binary!(bitxor(a, b) = $xor(a, b););
+        }
+
+        impl BitAnd for $name {
+            type Output = Self;
+
+            binary!(bitand(a, b) = $and(a, b););
         }
 
         impl AesVector for $name {
+            binary!($($methods)*);
+
             #[inline(always)]
             fn store(self, blocks: &mut [Block]) {
                 // SAFETY: a token that proves the feature made `self`; the slice has the length
@@ -66,15 +85,28 @@ macro_rules! vector {
             }
 
             #[inline(always)]
-            fn round(self, key: Self) -> Self {
+            fn clmul<const HALVES: i32>(self, other: Self) -> Self {
                 // SAFETY: a token that proves the feature made `self`.
-                Self(unsafe { $round(self.0, key.0) })
+                Self(unsafe { $clmul::<HALVES>(self.0, other.0) })
             }
 
             #[inline(always)]
-            fn last_round(self, key: Self) -> Self {
+            fn reverse(self) -> Self {
                 // SAFETY: a token that proves the feature made `self`.
-                Self(unsafe { $last_round(self.0, key.0) })
+                Self(unsafe { $shuffle(self.0, $broadcast(_mm_set_epi64x(0x0001020304050607, 0x08090a0b0c0d0e0f))) })
+            }
+
+            #[inline(always)]
+            fn pinned(self) -> Self {
+                #[inline]
+                #[target_feature(enable = $feature)]
+                fn pin(mut register: $register) -> $register {
+                    // SAFETY: the template is a comment, so nothing runs and nothing is touched.
+                    unsafe { asm!("/* {0} */", inout($class) register, options(pure, nomem, nostack, preserves_flags)) };
+                    register
+                }
+                // SAFETY: a token that proves the feature made `self`.
+                Self(unsafe { pin(self.0) })
             }
         }
     };
@@ -82,16 +114,40 @@ macro_rules! vector {
 
 vector! {
     Xmm(__m128i; 1) from AesNi => AesNi, Avx2 => Avx2;
-    _mm_loadu_si128, _mm_storeu_si128, core::convert::identity, _mm_xor_si128,
-    _mm_aesenc_si128, _mm_aesenclast_si128
+    _mm_loadu_si128, _mm_storeu_si128, core::convert::identity, _mm_xor_si128, _mm_and_si128,
+    _mm_clmulepi64_si128, _mm_shuffle_epi8;
+    pinned in xmm_reg with "sse2";
+    round(a, b) = _mm_aesenc_si128(a, b);
+    last_round(a, b) = _mm_aesenclast_si128(a, b);
+    inverse_round(a, b) = _mm_aesdec_si128(a, b);
+    inverse_last_round(a, b) = _mm_aesdeclast_si128(a, b);
+    add_halves(a, b) = _mm_add_epi64(a, b);
+    straddle(a, b) = _mm_alignr_epi8::<8>(b, a);
+    outer(a, b) = _mm_blend_epi16::<0xf0>(a, b);
 }
 vector! {
     Ymm(__m256i; 2) from Vaes256 => Avx2;
-    _mm256_loadu_si256, _mm256_storeu_si256, _mm256_broadcastsi128_si256, _mm256_xor_si256,
-    _mm256_aesenc_epi128, _mm256_aesenclast_epi128
+    _mm256_loadu_si256, _mm256_storeu_si256, _mm256_broadcastsi128_si256, _mm256_xor_si256, _mm256_and_si256,
+    _mm256_clmulepi64_epi128, _mm256_shuffle_epi8;
+    pinned in ymm_reg with "avx";
+    round(a, b) = _mm256_aesenc_epi128(a, b);
+    last_round(a, b) = _mm256_aesenclast_epi128(a, b);
+    inverse_round(a, b) = _mm256_aesdec_epi128(a, b);
+    inverse_last_round(a, b) = _mm256_aesdeclast_epi128(a, b);
+    add_halves(a, b) = _mm256_add_epi64(a, b);
+    straddle(a, b) = _mm256_alignr_epi8::<8>(b, a);
+    outer(a, b) = _mm256_blend_epi32::<0xcc>(a, b);
 }
 vector! {
     Zmm(__m512i; 4) from Vaes512 => Avx2;
-    _mm512_loadu_si512, _mm512_storeu_si512, _mm512_broadcast_i32x4, _mm512_xor_si512,
-    _mm512_aesenc_epi128, _mm512_aesenclast_epi128
+    _mm512_loadu_si512, _mm512_storeu_si512, _mm512_broadcast_i32x4, _mm512_xor_si512, _mm512_and_si512,
+    _mm512_clmulepi64_epi128, _mm512_shuffle_epi8;
+    pinned in zmm_reg with "avx512f";
+    round(a, b) = _mm512_aesenc_epi128(a, b);
+    last_round(a, b) = _mm512_aesenclast_epi128(a, b);
+    inverse_round(a, b) = _mm512_aesdec_epi128(a, b);
+    inverse_last_round(a, b) = _mm512_aesdeclast_epi128(a, b);
+    add_halves(a, b) = _mm512_add_epi64(a, b);
+    straddle(a, b) = _mm512_alignr_epi8::<8>(b, a);
+    outer(a, b) = _mm512_mask_blend_epi64(0xaa, a, b);
 }
