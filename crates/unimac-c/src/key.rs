@@ -43,8 +43,14 @@ unsafe extern "C" fn unimac_tag(
 ) -> c_int {
     guard(|| {
         let (key, out) = (key.ok_or(Failure::NULL)?, raw::span(tag, tag_len)?);
-        // SAFETY: each buffer has its length, and the inputs are done with before `out` is written.
-        unsafe { raw::write(out, &key.tag(raw::bytes(nonce, nonce_len)?, raw::bytes(data, len)?)?) }
+        // SAFETY: each buffer has its length.
+        let (nonce, data) = unsafe { (raw::bytes(nonce, nonce_len)?, raw::bytes(data, len)?) };
+        // Borrowed: `?` would move the tag with loads that straddle its stores, and stall on them.
+        match &key.tag(nonce, data) {
+            // SAFETY: the buffer has its length, and the inputs that it may overlap are done with.
+            Ok(tag) => unsafe { raw::write(out, tag) },
+            Err(error) => Err((*error).into()),
+        }
     })
 }
 

@@ -38,8 +38,14 @@ pub unsafe fn write(out: NonNull<[u8]>, value: &[u8]) -> Result {
     if out.len() != value.len() {
         return Err(Failure::TAG_LENGTH);
     }
-    // SAFETY: the lengths are equal, and `value` is the library's own memory.
-    unsafe { ptr::copy_nonoverlapping(value.as_ptr(), out.as_ptr().cast(), value.len()) };
+    // SAFETY: `len` is the length of both, and `value` is the library's own memory.
+    let copy = |len| unsafe { ptr::copy_nonoverlapping(value.as_ptr(), out.as_ptr().cast(), len) };
+    // A constant length makes one move of what would be a call.
+    match value.len() {
+        8 => copy(8),
+        16 => copy(16),
+        len => copy(len),
+    }
     Ok(())
 }
 

@@ -7,7 +7,7 @@
 use std::mem;
 use std::sync::Arc;
 
-use unimac::{Algorithm, Key, Stream, Tag};
+use unimac::{Algorithm, Key, Stream};
 
 use crate::error::Error;
 
@@ -83,14 +83,20 @@ impl Context {
     }
 
     pub fn update(&mut self, data: &[u8]) -> Result<(), Error> {
-        let mut stream = self.take_stream()?;
+        self.start()?;
+        let Message::Running(stream) = &mut self.message else { return Err(Error::NoMessage) };
         stream.update(data);
-        self.message = Message::Running(stream);
         Ok(())
     }
 
-    pub fn finish(&mut self) -> Result<Tag, Error> {
-        Ok(self.take_stream()?.finish())
+    /// Lends the tag to `write`. Returning it would move it, which stalls on the stores that made it.
+    pub fn finish(&mut self, write: impl FnOnce(&[u8])) -> Result<(), Error> {
+        self.start()?;
+        let Message::Running(stream) = mem::take(&mut self.message) else {
+            return Err(Error::NoMessage);
+        };
+        write(&stream.finish());
+        Ok(())
     }
 
     pub fn close(&mut self) {
@@ -118,21 +124,22 @@ impl Context {
         Ok(())
     }
 
-    fn take_stream(&mut self) -> Result<Stream<Arc<Key>>, Error> {
-        match mem::take(&mut self.message) {
-            Message::Closed => Err(Error::NoMessage),
-            Message::Running(stream) => Ok(stream),
-            Message::Open => {
-                let (key, key_len) = self.key.as_ref().ok_or(Error::NoKey)?;
-                if self.cipher.as_ref().is_some_and(|name| aes_key_len(name) != Some(*key_len)) {
-                    return Err(Error::Cipher);
-                }
-                if !mem::take(&mut self.nonce_is_fresh) && self.algorithm.nonce_len() > 0 {
-                    return Err(Error::NoNonce);
-                }
-                Ok(Stream::new(key.clone(), &self.nonce)?)
-            }
+    /// Turns an open message into a running one, or else into a closed one.
+    #[inline]
+    fn start(&mut self) -> Result<(), Error> {
+        if !matches!(self.message, Message::Open) {
+            return Ok(());
         }
+        self.close();
+        let (key, key_len) = self.key.as_ref().ok_or(Error::NoKey)?;
+        if self.cipher.as_ref().is_some_and(|name| aes_key_len(name) != Some(*key_len)) {
+            return Err(Error::Cipher);
+        }
+        if !mem::take(&mut self.nonce_is_fresh) && self.algorithm.nonce_len() > 0 {
+            return Err(Error::NoNonce);
+        }
+        self.message = Message::Running(Stream::new(key.clone(), &self.nonce)?);
+        Ok(())
     }
 }
 

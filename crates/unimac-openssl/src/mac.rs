@@ -127,11 +127,13 @@ unsafe extern "C" fn update(
     data: *const u8,
     len: usize,
 ) -> c_int {
-    core.guard(|| {
-        // SAFETY: EVP_MAC_update's caller passes `len` bytes.
-        let data = unsafe { param::bytes(data, len) }.inspect_err(|_| context.close())?;
-        context.update(data)
-    })
+    // SAFETY: EVP_MAC_update's caller passes `len` bytes.
+    let done = core.guard(|| context.update(unsafe { param::bytes(data, len)? }));
+    if done == 0 {
+        // A caller who overlooks the failure must not get the tag of the other pieces.
+        context.close();
+    }
+    done
 }
 
 unsafe extern "C" fn finish(
@@ -146,13 +148,11 @@ unsafe extern "C" fn finish(
         }
         // SAFETY: it is not null. OpenSSL hands this value to its caller even after a failure.
         unsafe { written.write(0) };
-        let tag = context.finish()?;
         // SAFETY: neither is null, and `out` has room for the tag.
-        unsafe {
+        context.finish(|tag| unsafe {
             ptr::copy_nonoverlapping(tag.as_ptr(), out, tag.len());
             written.write(tag.len());
-        }
-        Ok(())
+        })
     })
 }
 

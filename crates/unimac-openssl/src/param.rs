@@ -58,6 +58,7 @@ impl Param {
         Self { key: key.as_ptr(), data_type, data_size, ..Self::END }
     }
 
+    #[inline]
     pub fn name(&self) -> &[u8] {
         // SAFETY: only the terminator has no key, and `each` never yields it.
         unsafe { CStr::from_ptr(self.key) }.to_bytes()
