@@ -1,0 +1,92 @@
+//! Reading any contiguous buffer where it lies.
+
+use std::ops::Deref;
+use std::slice;
+
+use pyo3::exceptions::PyValueError;
+use pyo3::ffi;
+use pyo3::marker::Ungil;
+use pyo3::prelude::*;
+use pyo3::types::PyBytes;
+
+use crate::error::wrong_type;
+
+/// From this many bytes on, other threads run during a call. Below it the call takes a few
+/// microseconds, whereas winning the GIL back from a busy thread takes five milliseconds.
+const LARGE: usize = 64 << 10;
+
+/// Runs `work` on `len` bytes, without the GIL if they are many.
+#[inline]
+pub fn sized<T: Ungil>(py: Python<'_>, len: usize, work: impl Ungil + FnOnce() -> T) -> T {
+    if len < LARGE { work() } else { py.detach(work) }
+}
+
+/// A bytes-like argument.
+pub enum Buffer<'a> {
+    /// The common case, which needs no call into the interpreter.
+    Bytes(&'a [u8]),
+    Exported(View<'a>),
+}
+
+/// PyO3's own view asks for strides, which `ctypes` arrays and scalars do not give. This one asks,
+/// as `hashlib` does, for plain bytes in C order.
+pub struct View<'py> {
+    /// Boxed, since an exporter may point into it.
+    raw: Box<ffi::Py_buffer>,
+    _attached: Python<'py>,
+}
+
+impl<'py> View<'py> {
+    fn new(object: &Bound<'py, PyAny>) -> PyResult<Self> {
+        let py = object.py();
+        let mut raw = Box::new(ffi::Py_buffer::new());
+        // SAFETY: the thread is attached, and both pointers are live.
+        if unsafe { ffi::PyObject_GetBuffer(object.as_ptr(), &mut *raw, ffi::PyBUF_SIMPLE) } == 0 {
+            return Ok(Self { raw, _attached: py });
+        }
+        let refusal = PyErr::fetch(py);
+        // SAFETY: likewise.
+        Err(match unsafe { ffi::PyObject_CheckBuffer(object.as_ptr()) } {
+            0 => wrong_type(object, "a bytes-like object"),
+            _ => PyValueError::new_err(format!("cannot read the buffer: {}", refusal.value(py))),
+        })
+    }
+}
+
+impl Drop for View<'_> {
+    fn drop(&mut self) {
+        // SAFETY: the view was filled, is released once, and cannot leave its attached thread.
+        unsafe { ffi::PyBuffer_Release(&mut *self.raw) }
+    }
+}
+
+impl<'a, 'py: 'a> FromPyObject<'a, 'py> for Buffer<'a> {
+    type Error = PyErr;
+
+    #[inline]
+    fn extract(object: Borrowed<'a, 'py, PyAny>) -> PyResult<Self> {
+        if object.is_exact_instance_of::<PyBytes>() {
+            return Ok(Self::Bytes(object.extract()?));
+        }
+        View::new(&object).map(Self::Exported)
+    }
+}
+
+impl Deref for Buffer<'_> {
+    type Target = [u8];
+
+    #[inline]
+    fn deref(&self) -> &[u8] {
+        match self {
+            Self::Bytes(bytes) => bytes,
+            Self::Exported(View { raw, .. }) if raw.len <= 0 => &[],
+            // SAFETY: while the view is held, the exporter neither frees nor resizes these bytes.
+            // Python has no way to stop another thread writing to them, which is the caller's race,
+            // as with `hashlib`. No branch or address here depends on them, so it spoils only the
+            // result.
+            Self::Exported(View { raw, .. }) => unsafe {
+                slice::from_raw_parts(raw.buf.cast(), raw.len.cast_unsigned())
+            },
+        }
+    }
+}

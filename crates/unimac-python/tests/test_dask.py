@@ -1,0 +1,139 @@
+"""Trees read by worker processes."""
+
+import os
+import shutil
+import signal
+import threading
+
+import cloudpickle
+import dask
+import psutil
+import pytest
+from distributed import Client, KilledWorker, LocalCluster, WorkerPlugin
+
+import unimac
+from unimac import tag_tree, verify_tree
+from unimac.dask import Reader
+
+
+@pytest.fixture(scope="module")
+def client():
+    addresses = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with (
+        dask.config.set({"distributed.scheduler.allowed-failures": 1}),
+        LocalCluster(n_workers=2, threads_per_worker=1, **addresses) as cluster,
+        Client(cluster) as client,
+    ):
+        yield client
+
+
+@pytest.fixture
+def submitted(client, monkeypatch):
+    """The function and the batches of each call that gives the cluster work."""
+    calls, real = [], client.map
+    monkeypatch.setattr(client, "map", lambda *a, **k: calls.append(a) or real(*a, **k))
+    return calls
+
+
+def test_a_local_cluster_is_private_and_is_stopped(tree, key_file):
+    me = psutil.Process()
+
+    def listening():
+        sockets = [s for each in [me, *me.children(recursive=True)] for s in each.net_connections()]
+        return {socket.laddr for socket in sockets if socket.status == psutil.CONN_LISTEN}
+
+    before = listening()
+    with Reader() as reader:
+        assert tag_tree(tree, key_file, reader=reader) and verify_tree(tree, key_file)
+        ours = listening() - before
+        assert {address.ip for address in ours} == {"127.0.0.1"}
+        assert reader._client.scheduler.address.startswith("tls://")
+    assert not ours & listening()
+
+
+def test_manifests_are_the_commands(client, tree, key_file, command):
+    reader = Reader(client)
+    assert tag_tree(tree, key_file, reader=reader).written
+    assert command("verify", tree, "--key", key_file) == 0
+    assert command("tag", tree / "small", "--key", key_file) == 0
+    assert verify_tree(tree / "small", key_file, reader=reader)
+
+
+def test_each_run_reads_the_files_again(client, tree, key_file):
+    reader = Reader(client)
+    assert tag_tree(tree, key_file) and verify_tree(tree, key_file, reader=reader)
+    (tree / "small").write_bytes(bytes(100))
+    report = verify_tree(tree, key_file, reader=reader)
+    assert not report and report == verify_tree(tree, key_file)
+    assert tag_tree(tree, key_file, update=True, reader=reader) and verify_tree(tree, key_file)
+
+
+def test_small_files_are_batched(client, submitted, tree, key_file):
+    for i in range(3000):
+        (tree / "folder" / str(i)).write_text(str(i))
+    assert tag_tree(tree, key_file, reader=Reader(client))
+    assert 2 < sum(len(batches) for _, batches in submitted) < 20
+    assert verify_tree(tree, key_file).unchanged == 3007
+
+
+def test_workers_use_their_own_keys_and_mount(client, submitted, tree, key_file, tmp_path):
+    theirs, new_key = shutil.copy(key_file, tmp_path / "theirs"), tmp_path / "new-key"
+    unimac.keygen(new_key)
+    mount = shutil.copytree(tree, tmp_path / "mount", symlinks=True)
+    assert tag_tree(tree, key_file, reader=Reader(client, key_files=[theirs]))
+    assert tag_tree(tree, key_file, new_key=new_key, reader=Reader(client)).written
+    secret, sent = key_file.read_bytes().split(b":")[1].strip(), cloudpickle.dumps(submitted)
+    assert b"theirs" in sent and secret not in sent and bytes.fromhex(secret.decode()) not in sent
+
+    with pytest.raises(ValueError, match="a worker has the wrong key"):
+        verify_tree(tree, new_key, reader=Reader(client, key_files=[theirs]))
+    with pytest.raises(OSError, match="absent"):
+        verify_tree(tree, new_key, reader=Reader(client, key_files=[tmp_path / "absent"]))
+    (mount / "small").unlink()
+    report = verify_tree(tree, new_key, reader=Reader(client, root=mount))
+    assert report.verdict == "incomplete" and [f.path for f in report.findings] == ["small"]
+
+
+class Die(WorkerPlugin):
+    """Kills its own worker just after that begins a task, for as long as a token can be had."""
+
+    def __init__(self, tokens):
+        self.tokens = tokens
+
+    def transition(self, key, start, finish, **_):
+        if finish == "executing":
+            for token in self.tokens.iterdir():
+                try:
+                    token.unlink()
+                except FileNotFoundError:
+                    continue
+                return threading.Timer(0.005, os.kill, [os.getpid(), signal.SIGKILL]).start()
+
+
+@pytest.mark.parametrize("deaths", [1, 100])
+def test_a_killed_worker_leaves_no_partial_manifest(client, tree, key_file, tmp_path, deaths):
+    assert tag_tree(tree, key_file, algorithm="hmac-sha256")
+    old = (tree / "MANIFEST.unimac").read_bytes()
+    for i in range(3):
+        with open(tree / f"sparse{i}", "wb") as sparse:
+            sparse.truncate(64 << 20)
+    tokens = tmp_path / "tokens"
+    tokens.mkdir()
+    for i in range(deaths):
+        (tokens / str(i)).touch()
+
+    client.wait_for_workers(2)
+    before = set(client.run(os.getpid).values())
+    client.register_plugin(Die(tokens), name="die")
+    try:
+        if deaths == 1:
+            assert tag_tree(tree, key_file, add=True, reader=Reader(client)).added == 3
+            assert verify_tree(tree, key_file).unchanged == 10
+        else:
+            with pytest.raises(KilledWorker):
+                tag_tree(tree, key_file, add=True, reader=Reader(client))
+            assert (tree / "MANIFEST.unimac").read_bytes() == old
+    finally:
+        for token in tokens.iterdir():
+            token.unlink(missing_ok=True)
+    assert not all(map(psutil.pid_exists, before))

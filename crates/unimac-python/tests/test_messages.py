@@ -1,0 +1,129 @@
+"""Arguments, errors and streams. test_conformance.py checks that tags are right."""
+
+import array
+import ctypes
+import hashlib
+import io
+import mmap
+import pickle
+
+import pytest
+
+import unimac
+
+SECRET, NONCE = b"secret, 16 bytes", bytes(16)
+DATA = bytes(range(256))
+KEY = unimac.Key("lemac", SECRET)
+TAG = KEY.tag(NONCE, DATA)
+
+
+def mapped(data):
+    memory = mmap.mmap(-1, len(data))
+    memory.write(data)
+    return memory
+
+
+@pytest.mark.parametrize(
+    "buffer",
+    [
+        bytearray,
+        memoryview,
+        mapped,
+        lambda data: memoryview(b"x" + data)[1:],
+        lambda data: memoryview(data).cast("B", (2, len(data) // 2)),
+        lambda data: array.array("d", data),
+        lambda data: (ctypes.c_uint32 * (len(data) // 4)).from_buffer_copy(data),
+        type("Subclass", (bytes,), {}),
+    ],
+)
+def test_any_contiguous_buffer_will_do(buffer):
+    assert unimac.mac("lemac", buffer(SECRET), buffer(NONCE), buffer(DATA)) == TAG
+    KEY.verify(buffer(NONCE), buffer(DATA), buffer(TAG))
+
+
+def test_a_buffer_may_be_empty_and_is_released():
+    data = bytearray()
+    assert KEY.tag(NONCE, data) == KEY.tag(NONCE, b"")
+    with pytest.raises(ValueError):
+        KEY.tag(b"", data)
+    data.extend(b"an exported bytearray could not grow")
+
+
+@pytest.mark.parametrize("position", range(4))
+@pytest.mark.parametrize("bad", ["sixteen letters.", None, 16, [0] * 16])
+def test_a_wrong_type_is_both_kinds_of_error(position, bad):
+    arguments = ["lemac", SECRET, NONCE, DATA]
+    arguments[position] = bad
+    with pytest.raises(ValueError) as caught:
+        unimac.mac(*arguments)
+    if (position, type(bad)) == (0, str):
+        assert "unknown algorithm" in str(caught.value) and "lemac-tree" in str(caught.value)
+    else:
+        assert isinstance(caught.value, TypeError) and type(bad).__name__ in str(caught.value)
+
+
+@pytest.mark.parametrize("step", [2, -1])
+def test_a_strided_view_is_refused(step):
+    with pytest.raises(ValueError, match="contiguous"):
+        KEY.tag(NONCE, memoryview(DATA)[::step])
+
+
+def test_lengths_are_those_listed(algorithm):
+    key = unimac.Key(algorithm, bytes(algorithm.key_len))
+    for length in range(80):
+        for what, allowed, call in [
+            ("key", algorithm.key_lengths, lambda value: unimac.Key(algorithm, value)),
+            ("nonce", algorithm.nonce_lengths, lambda value: key.tag(value, b"")),
+            ("nonce", algorithm.nonce_lengths, key.start),
+        ]:
+            if length in allowed:
+                call(bytes(length))
+            else:
+                with pytest.raises(ValueError, match=f"the {what} has {length} bytes"):
+                    call(bytes(length))
+
+
+def test_only_the_whole_right_tag_verifies(algorithm):
+    key, nonce = unimac.Key(algorithm, bytes(algorithm.key_len)), bytes(algorithm.nonce_len)
+    tag, stream = key.tag(nonce, b""), key.start(nonce)
+    for verify in (lambda tag: key.verify(nonce, b"", tag), stream.verify):
+        assert verify(tag) is None
+        for forgery in (b"", tag[:-1], tag + b"\0", tag[:-1] + bytes([tag[-1] ^ 1])):
+            with pytest.raises(unimac.MismatchError):
+                verify(forgery)
+
+
+def test_a_stream_works_like_hashlib():
+    stream = hashlib.file_digest(io.BytesIO(DATA[:100]), lambda: KEY.start(NONCE))
+    prefix = stream.copy()
+    stream.update(DATA[100:])
+    assert (stream.digest(), stream.hexdigest()) == (TAG, TAG.hex())
+    assert prefix.digest() == KEY.tag(NONCE, DATA[:100])
+    assert (stream.name, stream.digest_size) == ("lemac", 16)
+
+
+def test_taking_the_tag_ends_a_stream():
+    stream = KEY.start(NONCE)
+    stream.digest()
+    for ended in (stream, stream.copy()):
+        with pytest.raises(ValueError, match="new nonce"):
+            ended.update(b"more")
+
+
+def test_secrets_are_not_shown_or_pickled():
+    assert repr(KEY) == "<unimac.Key for lemac>"
+    for secret in (KEY, KEY.start(NONCE)):
+        with pytest.raises(TypeError):
+            pickle.dumps(secret)
+
+
+def test_an_algorithm_is_a_value(algorithm):
+    copies = {algorithm, unimac.Algorithm(algorithm.name), pickle.loads(pickle.dumps(algorithm))}
+    assert copies == {unimac.Key(algorithm.name, bytes(algorithm.key_len)).algorithm}
+
+
+def test_random_nonce_lengths():
+    assert [len(unimac.random_nonce(length)) for length in (0, 12, 16)] == [0, 12, 16]
+    for length in (-1, 17):
+        with pytest.raises(ValueError):
+            unimac.random_nonce(length)
