@@ -5,6 +5,7 @@ mod algorithm;
 mod buffer;
 mod error;
 mod key;
+mod ssh;
 mod stream;
 mod tree;
 
@@ -15,10 +16,15 @@ mod _native {
         algorithm::{Algorithm, algorithms, backend},
         error::MismatchError,
         key::{Key, mac, random_nonce},
+        ssh::PacketMac,
         stream::Stream,
         tree::{keygen, read_batch, tag, verify},
     };
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
+    #[pymodule_export]
+    const SSH_NAMES: &[&str] = &unimac::ssh::NAMES;
+    #[pymodule_export]
+    const SSH_KEY_LEN: usize = unimac::ssh::KEY_LEN;
 }

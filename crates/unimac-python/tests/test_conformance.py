@@ -38,9 +38,14 @@ def accepts(front_end, algorithm, case):
         return False
 
 
-@pytest.mark.parametrize(
-    "name", [each.name for each in unimac.algorithms() if each.name in vectors.by_algorithm()]
-)
+WITH_VECTORS = [each.name for each in unimac.algorithms() if each.name in vectors.by_algorithm()]
+
+
+def test_the_vectors_are_found():
+    assert {"lemac-tree", "lemac", "umac64", "vmac64"} <= set(WITH_VECTORS)
+
+
+@pytest.mark.parametrize("name", WITH_VECTORS)
 def test_known_answers(name):
     algorithm, cases = unimac.Algorithm(name), vectors.by_algorithm()[name]
     # Starting a program for every case would take minutes.

@@ -3,6 +3,7 @@
 `mac` and `Key` tag messages, and `tag_tree` and `verify_tree` tag files.
 """
 
+from . import ssh
 from ._native import VERSION as __version__
 from ._native import (
     Algorithm,
@@ -29,6 +30,7 @@ __all__ = [
     "keygen",
     "mac",
     "random_nonce",
+    "ssh",
     "tag_tree",
     "verify_tree",
 ]

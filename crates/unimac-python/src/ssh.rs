@@ -1,0 +1,83 @@
+//! UMAC for SSH packets. `python/unimac/ssh.py` exports this.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::sync::MutexExt;
+use pyo3::types::PyBytes;
+use unimac::{Error, ssh};
+
+use crate::buffer::{Buffer, sized};
+use crate::error::raise;
+
+/// The MAC of one direction of a connection, from one key exchange to the next. It takes one of
+/// `NAMES`, and a key of `KEY_LEN` bytes.
+#[pyclass(frozen, module = "unimac.ssh")]
+pub struct PacketMac(Mutex<ssh::PacketMac>);
+
+impl PacketMac {
+    fn lock(&self, py: Python<'_>) -> MutexGuard<'_, ssh::PacketMac> {
+        self.0.lock_py_attached(py).unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn number(sequence: i64) -> PyResult<u32> {
+    sequence.try_into().map_err(|_| PyValueError::new_err("a sequence number must fit 32 bits"))
+}
+
+#[pymethods]
+impl PacketMac {
+    #[new]
+    fn new(name: &str, key: Buffer<'_>) -> PyResult<Self> {
+        let mac = ssh::PacketMac::new(name, &key).map_err(|error| match error {
+            Error::UnknownAlgorithm => PyValueError::new_err(format!(
+                "unknown MAC {name:?}; there are {}",
+                ssh::NAMES.join(", ")
+            )),
+            _ => raise(error),
+        })?;
+        Ok(Self(Mutex::new(mac)))
+    }
+
+    /// The length of a tag in bytes.
+    #[getter]
+    fn tag_len(&self, py: Python<'_>) -> usize {
+        self.lock(py).tag_len()
+    }
+
+    /// If so, a packet is its clear length field and then its ciphertext. If not, it is the
+    /// unencrypted packet, from its length field through its padding.
+    #[getter]
+    fn is_encrypt_then_mac(&self, py: Python<'_>) -> bool {
+        self.lock(py).is_encrypt_then_mac()
+    }
+
+    /// The tag of a packet, which does not include its sequence number. That number is the nonce:
+    /// one that is not greater than the last one tagged raises `ValueError`.
+    fn tag<'py>(
+        &self,
+        py: Python<'py>,
+        sequence: i64,
+        packet: Buffer<'_>,
+    ) -> PyResult<Bound<'py, PyBytes>> {
+        let (sequence, packet) = (number(sequence)?, &*packet);
+        let tag = {
+            let mac = &mut *self.lock(py);
+            sized(py, packet.len(), || mac.tag(sequence, &[packet]))
+        };
+        Ok(PyBytes::new(py, &tag.map_err(raise)?))
+    }
+
+    /// Raises `MismatchError` unless the tag is right for the number that the receiver has counted to.
+    fn verify(
+        &self,
+        py: Python<'_>,
+        sequence: i64,
+        packet: Buffer<'_>,
+        tag: Buffer<'_>,
+    ) -> PyResult<()> {
+        let (sequence, packet, tag, mac) = (number(sequence)?, &*packet, &*tag, &*self.lock(py));
+        sized(py, packet.len(), || mac.verify(sequence, &[packet], tag)).map_err(raise)
+    }
+}
