@@ -2,7 +2,9 @@
 
 mod files;
 mod lemac;
+mod matrix;
 mod polynomial;
+mod square;
 mod umac;
 mod umac_paper;
 
@@ -18,6 +20,8 @@ pub const SUITES: &[Suite] = &[
     ("umac", umac::run),
     ("umac-paper", umac_paper::run),
     ("polynomial", polynomial::run),
+    ("square", square::run),
+    ("matrix", matrix::run),
 ];
 
 const KIB: usize = 1 << 10;

@@ -21,6 +21,12 @@ pub enum Error {
     TooShort { found: usize, least: usize },
     /// The input is not a whole number of sectors, blocks or lines of `unit` bytes.
     NotWhole { found: usize, unit: usize },
+    /// The key and the message are not a pair that this family of hashes is defined on.
+    OutsideDomain,
+    /// The columns are not those of a square, invertible matrix.
+    NotInvertible,
+    /// A region cannot have this length or this length of line.
+    RegionShape,
     /// The tag does not have the algorithm's full length.
     TagLength { found: usize, allowed: Lengths },
     /// A batch has more or fewer tags than packets.
@@ -57,6 +63,13 @@ impl fmt::Display for Error {
             }
             Self::NotWhole { found, unit } => {
                 length("input", found, &format_args!("a multiple of {unit}"))
+            }
+            Self::OutsideDomain => {
+                f.write_str("the key and the message have too many, too few or too large elements")
+            }
+            Self::NotInvertible => f.write_str("the matrix is not square and invertible"),
+            Self::RegionShape => {
+                f.write_str("a region has 1 to 2^48 lines, of a power of two from 64 to 4096 bytes")
             }
             Self::Mismatch => f.write_str("the tag does not match"),
             Self::BatchLength { packets, tags } => {

@@ -23,7 +23,7 @@
 //! - [`Mac`] has the calls that all algorithms share, and [`Stream`] takes a message in pieces.
 //! - [`Algorithm`] is the table of algorithms, and [`Key`] is any one of them, chosen by name.
 //! - [`Nonce`] and [`NonceCounter`] make nonces.
-//! - [`ssh`] tags SSH packets, and [`Hctr2`] encrypts disk sectors.
+//! - [`ssh`] tags SSH packets, [`Hctr2`] encrypts disk sectors, and [`region`] guards memory.
 //! - [`Backend`] says which CPU instructions are in use.
 //!
 //! No branch or memory address depends on a secret. Nobody has audited this code.
@@ -48,11 +48,13 @@ mod mac;
 mod nonce;
 mod secret;
 mod split;
+mod subkeys;
 #[cfg(feature = "alloc")]
 mod table;
 mod tag;
 
 pub mod hash;
+pub mod region;
 pub mod ssh;
 
 pub use backend::Backend;

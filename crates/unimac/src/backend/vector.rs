@@ -118,11 +118,24 @@ pub trait IntCpu: Copy {
     /// words put in the order 0, 4, 1, 5, 2, 6, 3, 7. `at` is a multiple of `INT_LANES`.
     fn load_zipped(self, blocks: &[Block], at: usize) -> Self::Ints;
 
-    fn zero_ints(self) -> Self::Ints;
+    /// `block` in every lane.
+    fn splat_ints(self, block: &Block) -> Self::Ints;
+
+    #[inline(always)]
+    fn zero_ints(self) -> Self::Ints {
+        self.splat_ints(&[0; 16])
+    }
 }
 
 /// Words of 64 bits, each of which is also two of 32. Sums wrap.
 pub trait IntVector: Copy {
+    /// Writes the first `INT_LANES` of `blocks`.
+    fn store_ints(self, blocks: &mut [Block]);
+
+    fn and(self, other: Self) -> Self;
+
+    fn xor(self, other: Self) -> Self;
+
     fn add32(self, other: Self) -> Self;
 
     fn add64(self, other: Self) -> Self;
@@ -132,6 +145,15 @@ pub trait IntVector: Copy {
 
     /// The high half of each word.
     fn high(self) -> Self;
+
+    /// Each word, shifted right by four bits.
+    fn shift_nibble(self) -> Self;
+
+    /// In each lane, the bytes of `self` that `indices` name, which are below 16 and may be secret.
+    fn look_up(self, indices: Self) -> Self;
+
+    /// In each lane, the bytes of the two in turn: those of the low halves, and those of the high ones.
+    fn zip_bytes(self, other: Self) -> [Self; 2];
 
     /// The sum of all the words.
     fn sum64(self) -> u64;

@@ -6,19 +6,23 @@
 
 mod arith;
 mod block;
+mod field;
 mod horner;
 mod lemac;
 mod lemac_tree;
+pub mod matrix;
 mod nh;
 mod petitmac;
 mod poly1305;
 mod polyval;
+pub mod square;
 mod umac;
 mod vmac;
 
 pub use self::poly1305::Poly1305;
 pub use self::polyval::{Ghash, Polynomial128, Polyval};
 pub use block::{CbcHash, LightMacHash, PmacHash};
+pub use field::{FieldHash, MatrixHash};
 pub(crate) use horner::Horner;
 pub use lemac::LeMacHash;
 pub(crate) use lemac::OuterKeys;

@@ -131,7 +131,8 @@ impl Algorithm {
     }
 
     /// The chance that one forgery succeeds, in words. It assumes that AES or SHA-256 is sound.
-    /// L is the length of the message in blocks of 16 bytes, and q the number of tags seen.
+    /// L is the length of the message in blocks of 16 bytes, q the number of tags seen, and J the
+    /// height of the message's hash tree, which is at most 15.
     pub fn forgery_bound(&self) -> &'static str {
         self.facts.bound
     }

@@ -23,7 +23,7 @@ const fn nonceless(bound: &'static str) -> Facts {
     Facts { bound, reuse: "takes no nonce" }
 }
 
-/// In a bound, L is the length of the message in blocks of 16 bytes, and q the number of tags seen.
+/// [`Algorithm::forgery_bound`] says what the letters in a bound mean.
 static TABLE: &[Algorithm] = &[
     row::<LeMacTree>("lemac-tree", Unreviewed, LEMAC),
     row::<LeMac>("lemac", Published, LEMAC),
@@ -41,5 +41,19 @@ static TABLE: &[Algorithm] = &[
     row::<Cmac>("cmac", Standard, nonceless("about (q L)^2 / 2^128")),
     row::<Pmac>("pmac", Standard, nonceless("about (q L)^2 / 2^128")),
     row::<LightMac>("lightmac", Standard, nonceless("about q^2 / 2^128")),
+    row::<Sqh32>("sqh32", Legacy, padded("6 J / 2^32")),
+    row::<Sqh64>("sqh64", Unreviewed, padded("6 J / 2^64")),
+    row::<Sqh96>("sqh96", Unreviewed, padded("6 J / 2^96")),
+    row::<Sqh128>("sqh128", Unreviewed, padded("6 J / 2^128")),
+    row::<Sqh160>("sqh160", Unreviewed, padded("6 J / 2^160")),
+    row::<Sqhe96>("sqhe96", Unreviewed, padded("about J / 2^75, sketched")),
+    row::<Mmh32>("mmh32", Legacy, padded("6 J / 2^32")),
+    row::<Mmh96>("mmh96", Unreviewed, padded("6.25 J / 2^90")),
+    row::<Matrix32>("matrix32", Legacy, padded("about (4 L + 2) / 2^32")),
+    row::<Matrix64>("matrix64", Unreviewed, padded("about (2 L + 1) / 2^64")),
+    row::<Matrix128>("matrix128", Unreviewed, padded("about (L + 1) / 2^128")),
+    row::<Field32>("field32", Legacy, padded("about (4 L + 2) / 2^32")),
+    row::<Field64>("field64", Unreviewed, padded("about (2 L + 1) / 2^64")),
+    row::<Field128>("field128", Unreviewed, padded("about (L + 1) / 2^128")),
     row::<HmacSha256>("hmac-sha256", Standard, nonceless("about 2^-256")).usual_key_len(32),
 ];

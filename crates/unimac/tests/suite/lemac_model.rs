@@ -1,14 +1,11 @@
 //! LeMac and its tree mode written as their definitions read, on the `aes` crate.
 
-use aes::cipher::{BlockCipherEncrypt, KeyInit};
 use unimac::Mac;
 
-use crate::{keys, random_bytes};
+use crate::{aes128, keys, random_bytes};
 
 fn encrypt(key: u128, block: u128) -> u128 {
-    let mut block = block.to_le_bytes().into();
-    aes::Aes128::new(&key.to_le_bytes().into()).encrypt_block(&mut block);
-    u128::from_le_bytes(block.into())
+    u128::from_le_bytes(aes128(&key.to_le_bytes(), block.to_le_bytes()))
 }
 
 fn round(block: u128) -> u128 {

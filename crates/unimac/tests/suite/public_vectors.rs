@@ -2,7 +2,7 @@
 //! `UNIMAC_VECTORS=DIR cargo test -p unimac -- --ignored`.
 
 use serde_json::Value;
-use unimac::{Algorithm, Mac};
+use unimac::Mac;
 
 use crate::{keys, pattern};
 
@@ -49,8 +49,7 @@ fn lemac() {
 #[test]
 #[ignore = "needs UNIMAC_VECTORS"]
 fn own_formats() {
-    let known = |row: &&Value| row["alg"].as_str().unwrap().parse::<Algorithm>().is_ok();
-    list(&read("own-formats.json")["vectors"]).iter().filter(known).for_each(check_patterned);
+    list(&read("own-formats.json")["vectors"]).iter().for_each(check_patterned);
 }
 
 #[test]

@@ -90,3 +90,70 @@ impl<const REVERSED: bool> Field for Montgomery<REVERSED> {
         high ^ middle.straddle(middle) ^ middle.clmul::<LOW>(modulus)
     }
 }
+
+/// GF(2^(8N)) with bit i as the coefficient of x^i, modulo x^32 + 0x8d, x^64 + 0x1b or x^128 + 0x87.
+#[derive(Clone, Debug)]
+pub struct Binary<const N: usize>;
+
+impl<const N: usize> Binary<N> {
+    /// x^(8N).
+    const OVERFLOW: u128 = [0x8d, 0x1b, 0x87][N / 8];
+    /// Words of 32 bits are multiplied in two turns, the even ones and the odd ones.
+    const EVEN_WORDS: u128 = 0xffff_ffff << 64 | 0xffff_ffff;
+}
+
+impl<const N: usize> Field for Binary<N> {
+    const LEN: usize = N;
+
+    #[inline(always)]
+    fn prepare<C: AesCpu>(cpu: C, key: C::Vector) -> [C::Vector; 2] {
+        let even = key & constant(cpu, Self::EVEN_WORDS);
+        if N == 4 { [even, key ^ even] } else { Montgomery::<false>::prepare(cpu, key) }
+    }
+
+    #[inline(always)]
+    fn add<C: AesCpu>(
+        cpu: C,
+        sum: Sum<C::Vector>,
+        x: C::Vector,
+        key: [C::Vector; 2],
+    ) -> Sum<C::Vector> {
+        let even = x & constant(cpu, Self::EVEN_WORDS);
+        match N {
+            // Two odd words carry x^32 each, so their product lands in the high half.
+            4 => [both_halves(sum[0], even, key[0]), both_halves(sum[1], x ^ even, key[1]), sum[2]],
+            8 => [both_halves(sum[0], x, key[0]), sum[1], sum[2]],
+            _ => Montgomery::<false>::add(cpu, sum, x, key),
+        }
+    }
+
+    #[inline(always)]
+    fn reduce<C: AesCpu>(cpu: C, [low, middle, high]: Sum<C::Vector>) -> C::Vector {
+        let overflow = constant(cpu, Self::OVERFLOW);
+        if N == 16 {
+            let middle = middle ^ low ^ high ^ high.clmul::<HIGH_LOW>(overflow);
+            return low
+                ^ cpu.zero().straddle(middle)
+                ^ (high ^ middle.straddle(middle)).clmul::<LOW>(overflow);
+        }
+        // The factor x^(64 − 8N) lines the overflow up with the high half. Folding twice clears it.
+        let aligned = if N == 8 {
+            low
+        } else {
+            (low ^ middle.straddle(middle)).clmul::<LOW>(constant(cpu, 1 << 32))
+        };
+        let overflow = constant(cpu, Self::OVERFLOW << (64 - 8 * N.min(8)));
+        let once = aligned.clmul::<HIGH_LOW>(overflow);
+        let reduced = (aligned ^ once ^ once.clmul::<HIGH_LOW>(overflow)).outer(cpu.zero());
+        if N == 8 {
+            reduced
+        } else {
+            reduced.clmul::<LOW>(constant(cpu, 1 << 32)).straddle(cpu.zero())
+        }
+    }
+}
+
+#[inline(always)]
+fn both_halves<V: AesVector>(sum: V, x: V, key: V) -> V {
+    (sum ^ x.clmul::<LOW>(key) ^ x.clmul::<HIGH>(key)).pinned()
+}

@@ -32,12 +32,17 @@ impl IntCpu for Portable {
     }
 
     #[inline(always)]
-    fn zero_ints(self) -> Words {
-        Words([0; 2])
+    fn splat_ints(self, block: &Block) -> Words {
+        self.load_ints(&[*block])
     }
 }
 
 impl Words {
+    #[inline(always)]
+    fn bytes(self) -> Block {
+        (u128::from(self.0[0]) | u128::from(self.0[1]) << 64).to_le_bytes()
+    }
+
     #[inline(always)]
     fn with(self, other: Self, operation: impl Fn(u64, u64) -> u64) -> Self {
         Self(from_fn(|i| operation(self.0[i], other.0[i])))
@@ -45,6 +50,48 @@ impl Words {
 }
 
 impl IntVector for Words {
+    #[inline(always)]
+    fn store_ints(self, blocks: &mut [Block]) {
+        blocks[0] = self.bytes();
+    }
+
+    #[inline(always)]
+    fn and(self, other: Self) -> Self {
+        self.with(other, |a, b| a & b)
+    }
+
+    #[inline(always)]
+    fn xor(self, other: Self) -> Self {
+        self.with(other, |a, b| a ^ b)
+    }
+
+    #[inline(always)]
+    fn shift_nibble(self) -> Self {
+        Self(self.0.map(|word| word >> 4))
+    }
+
+    /// Reads every entry, and halves the candidates with each bit of the index.
+    #[inline(never)]
+    fn look_up(self, indices: Self) -> Self {
+        const ONES: u64 = u64::MAX / 0xff;
+        Self(indices.0.map(|indices| {
+            let mut candidates = self.bytes().map(|entry| u64::from(entry) * ONES);
+            for bit in 0..4 {
+                let set = (indices >> bit & ONES) * 0xff;
+                for i in 0..8 >> bit {
+                    candidates[i] = candidates[2 * i] & !set | candidates[2 * i + 1] & set;
+                }
+            }
+            candidates[0]
+        }))
+    }
+
+    #[inline(never)]
+    fn zip_bytes(self, other: Self) -> [Self; 2] {
+        let both = [self.bytes(), other.bytes()];
+        [0, 8].map(|start| Portable.splat_ints(&from_fn(|i| both[i % 2][start + i / 2])))
+    }
+
     #[inline(always)]
     fn add32(self, other: Self) -> Self {
         self.with(other, |a, b| join(a.wrapping_add(b) as u32, ((a >> 32) + (b >> 32)) as u32))

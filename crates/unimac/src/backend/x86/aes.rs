@@ -8,18 +8,6 @@ use super::{AesNi, Avx2, Vaes256, Vaes512};
 use crate::Block;
 use crate::backend::vector::{AesCpu, AesVector};
 
-/// Defines methods that are one expression of intrinsics on two registers.
-macro_rules! binary {
-    ($($method:ident($a:ident, $b:ident) = $body:expr;)*) => {$(
-        #[inline(always)]
-        fn $method(self, other: Self) -> Self {
-            let ($a, $b) = (self.0, other.0);
-            // SAFETY: a token that proves the feature made `self`.
-            Self(unsafe { $body })
-        }
-    )*};
-}
-
 /// Defines a vector type and the tokens that can make it. Each of those tokens must prove the
 /// features of every intrinsic named here.
 macro_rules! vector {

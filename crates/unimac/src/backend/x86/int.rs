@@ -11,8 +11,9 @@ use crate::backend::vector::{IntCpu, IntVector};
 macro_rules! vector {
     (
         $name:ident($register:ty; $lanes:literal) from $token:ident;
-        $load:ident, $zero:ident, $add32:ident, $add64:ident, $multiply:ident, $shift:ident,
-        $zipped:ident, $sum:ident
+        $load:ident, $store:ident, $broadcast:path, $shift:ident, $zip_low:ident, $zip_high:ident,
+        $zipped:ident, $sum:ident;
+        $($methods:tt)*
     ) => {
         #[derive(Clone, Copy)]
         pub struct $name($register);
@@ -35,29 +36,32 @@ macro_rules! vector {
             }
 
             #[inline(always)]
-            fn zero_ints(self) -> $name {
-                // SAFETY: the token proves the feature.
-                $name(unsafe { $zero() })
+            fn splat_ints(self, block: &Block) -> $name {
+                // SAFETY: the token proves the feature; the load reads one block, unaligned.
+                $name(unsafe { $broadcast(_mm_loadu_si128(block.as_ptr().cast())) })
             }
         }
 
         impl IntVector for $name {
+            binary!($($methods)*);
+
             #[inline(always)]
-            fn add32(self, other: Self) -> Self {
-                // SAFETY: a token that proves the feature made `self`.
-                Self(unsafe { $add32(self.0, other.0) })
+            fn store_ints(self, blocks: &mut [Block]) {
+                // SAFETY: a token that proves the feature made `self`; the slice has the length
+                // of the store, which needs no alignment.
+                unsafe { $store(blocks[..$lanes].as_mut_ptr().cast(), self.0) }
             }
 
             #[inline(always)]
-            fn add64(self, other: Self) -> Self {
+            fn zip_bytes(self, other: Self) -> [Self; 2] {
                 // SAFETY: a token that proves the feature made `self`.
-                Self(unsafe { $add64(self.0, other.0) })
+                unsafe { [Self($zip_low(self.0, other.0)), Self($zip_high(self.0, other.0))] }
             }
 
             #[inline(always)]
-            fn multiply_low(self, other: Self) -> Self {
+            fn shift_nibble(self) -> Self {
                 // SAFETY: a token that proves the feature made `self`.
-                Self(unsafe { $multiply(self.0, other.0) })
+                Self(unsafe { $shift::<4>(self.0) })
             }
 
             #[inline(always)]
@@ -77,18 +81,36 @@ macro_rules! vector {
 
 vector! {
     Ints128(__m128i; 1) from AesNi;
-    _mm_loadu_si128, _mm_setzero_si128, _mm_add_epi32, _mm_add_epi64, _mm_mul_epu32, _mm_srli_epi64,
-    zipped128, sum128
+    _mm_loadu_si128, _mm_storeu_si128, core::convert::identity, _mm_srli_epi64,
+    _mm_unpacklo_epi8, _mm_unpackhi_epi8, zipped128, sum128;
+    and(a, b) = _mm_and_si128(a, b);
+    xor(a, b) = _mm_xor_si128(a, b);
+    add32(a, b) = _mm_add_epi32(a, b);
+    add64(a, b) = _mm_add_epi64(a, b);
+    multiply_low(a, b) = _mm_mul_epu32(a, b);
+    look_up(a, b) = _mm_shuffle_epi8(a, b);
 }
 vector! {
     Ints256(__m256i; 2) from Avx2;
-    _mm256_loadu_si256, _mm256_setzero_si256, _mm256_add_epi32, _mm256_add_epi64, _mm256_mul_epu32,
-    _mm256_srli_epi64, zipped256, sum256
+    _mm256_loadu_si256, _mm256_storeu_si256, _mm256_broadcastsi128_si256, _mm256_srli_epi64,
+    _mm256_unpacklo_epi8, _mm256_unpackhi_epi8, zipped256, sum256;
+    and(a, b) = _mm256_and_si256(a, b);
+    xor(a, b) = _mm256_xor_si256(a, b);
+    add32(a, b) = _mm256_add_epi32(a, b);
+    add64(a, b) = _mm256_add_epi64(a, b);
+    multiply_low(a, b) = _mm256_mul_epu32(a, b);
+    look_up(a, b) = _mm256_shuffle_epi8(a, b);
 }
 vector! {
     Ints512(__m512i; 4) from Avx512;
-    _mm512_loadu_si512, _mm512_setzero_si512, _mm512_add_epi32, _mm512_add_epi64, _mm512_mul_epu32,
-    _mm512_srli_epi64, zipped512, _mm512_reduce_add_epi64
+    _mm512_loadu_si512, _mm512_storeu_si512, _mm512_broadcast_i32x4, _mm512_srli_epi64,
+    _mm512_unpacklo_epi8, _mm512_unpackhi_epi8, zipped512, _mm512_reduce_add_epi64;
+    and(a, b) = _mm512_and_si512(a, b);
+    xor(a, b) = _mm512_xor_si512(a, b);
+    add32(a, b) = _mm512_add_epi32(a, b);
+    add64(a, b) = _mm512_add_epi64(a, b);
+    multiply_low(a, b) = _mm512_mul_epu32(a, b);
+    look_up(a, b) = _mm512_shuffle_epi8(a, b);
 }
 
 #[inline]

@@ -1,5 +1,17 @@
 //! x86-64: the CPU tokens.
 
+/// Defines methods that are one expression of intrinsics on two registers.
+macro_rules! binary {
+    ($($method:ident($a:ident, $b:ident) = $body:expr;)*) => {$(
+        #[inline(always)]
+        fn $method(self, other: Self) -> Self {
+            let ($a, $b) = (self.0, other.0);
+            // SAFETY: a token that proves the feature made `self`.
+            Self(unsafe { $body })
+        }
+    )*};
+}
+
 mod aes;
 mod int;
 

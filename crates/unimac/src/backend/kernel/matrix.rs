@@ -1,0 +1,85 @@
+//! One binary matrix times many words of `N` bytes, in constant time.
+//!
+//! The words are sliced, so that each vector holds the same byte of all of them. A nibble's share of
+//! a byte of the product is then a table of 16 entries, which a byte shuffle reads in a register.
+
+use crate::backend::dispatch;
+use crate::backend::vector::{IntCpu, IntVector, array};
+use crate::{Backend, Block};
+
+/// Words that are multiplied at once.
+pub const BATCH: usize = 64;
+
+/// By byte of the word, by its nibble, and by byte of the product.
+pub type Tables<const N: usize> = [[[Block; N]; 2]; N];
+
+/// `column(j)` is the product with bit j alone.
+pub fn fill<const N: usize>(tables: &mut Tables<N>, column: impl Fn(usize) -> u128) {
+    for (nibble, tables) in tables.as_flattened_mut().iter_mut().enumerate() {
+        for entry in 1..16_usize {
+            let lowest = column(4 * nibble + entry.trailing_zeros() as usize).to_le_bytes();
+            for (table, byte) in tables.iter_mut().zip(lowest) {
+                table[entry] = table[entry & (entry - 1)] ^ byte;
+            }
+        }
+    }
+}
+
+/// Multiplies each word of `input`, which is whole batches, into the same place of `output`.
+pub fn multiply<const N: usize>(
+    backend: Backend,
+    tables: &Tables<N>,
+    input: &[Block],
+    output: &mut [Block],
+) {
+    dispatch!(backend, ints(4), |cpu| multiply_all(cpu, tables, input, output));
+}
+
+#[inline(always)]
+fn multiply_all<C: IntCpu, const N: usize>(
+    cpu: C,
+    tables: &Tables<N>,
+    input: &[Block],
+    output: &mut [Block],
+) {
+    let (step, low_nibbles) = (N * C::INT_LANES, cpu.splat_ints(&[0x0f; 16]));
+    for (input, output) in input.chunks_exact(step).zip(output.chunks_exact_mut(step)) {
+        // Each lane has 16 words, so a byte's place is four bits of word number and then log N of byte number.
+        let bytes = shuffle::<_, N>(
+            array(
+                #[inline(always)]
+                |i| cpu.load_ints(&input[i * C::INT_LANES..]),
+            ),
+            4,
+        );
+        let mut product = [cpu.zero_ints(); N];
+        for (&byte, [low_tables, high_tables]) in bytes.iter().zip(tables) {
+            let (low, high) = (byte.and(low_nibbles), byte.shift_nibble().and(low_nibbles));
+            product = array(
+                #[inline(always)]
+                |i| {
+                    product[i]
+                        .xor(cpu.splat_ints(&low_tables[i]).look_up(low))
+                        .xor(cpu.splat_ints(&high_tables[i]).look_up(high))
+                },
+            );
+        }
+        for (vector, output) in
+            shuffle(product, N.ilog2()).into_iter().zip(output.chunks_exact_mut(C::INT_LANES))
+        {
+            vector.store_ints(output);
+        }
+    }
+}
+
+/// Perfect shuffles of the bytes. Each rotates the bits of a byte's place one to the left.
+#[inline(always)]
+fn shuffle<V: IntVector, const N: usize>(mut vectors: [V; N], times: u32) -> [V; N] {
+    for _ in 0..times {
+        vectors = array(
+            #[inline(always)]
+            |i| vectors[i / 2].zip_bytes(vectors[i / 2 + N / 2])[i % 2],
+        );
+    }
+    vectors
+}

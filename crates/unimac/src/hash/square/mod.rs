@@ -1,0 +1,15 @@
+//! The hashes of Etzel, Patel and Ramzan, *Square Hash* (CRYPTO '99), and the older ones that they
+//! compare them with.
+//!
+//! A [`Family`] is one of the paper's definitions, on one block of elements. [`TreeHash`] takes a
+//! message of any length, and is what [`Sqh96`](crate::Sqh96) and its siblings use.
+
+mod blocks;
+mod family;
+mod prime;
+mod tree;
+
+pub(crate) use blocks::{BlockHash, Mmh, Sqh, SqhE};
+pub use family::Family;
+pub use prime::Element;
+pub use tree::TreeHash;

@@ -1,0 +1,50 @@
+//! The key derivation of this project's own formats, which `docs/own-macs.md` defines.
+
+use crate::cipher::Aes;
+use crate::lengths::exact_key;
+use crate::secret::Secret;
+use crate::{Backend, Block, Error};
+
+pub struct Subkeys {
+    cipher: Aes,
+    /// The algorithm's name, padded with zeros to 10 bytes, and then zeros.
+    name: Block,
+}
+
+impl Subkeys {
+    pub fn new(name: &str, key: &[u8], backend: Backend) -> Result<Self, Error> {
+        let mut padded = [0; 16];
+        padded[..10][..name.len()].copy_from_slice(name.as_bytes());
+        Ok(Self { cipher: Aes::new_128(exact_key(key)?, backend), name: padded })
+    }
+
+    pub fn backend(&self) -> Backend {
+        self.cipher.backend()
+    }
+
+    /// The stream S(`purpose`, `index`). Each call of the result fills a buffer with its next bytes.
+    pub fn stream(&self, purpose: u8, index: u8) -> impl FnMut(&mut [u8]) {
+        let mut input = self.name;
+        input[10..12].copy_from_slice(&[purpose, index]);
+        let (mut block, mut used) = (Secret::<Block>::blank(), 0);
+        move |buffer| {
+            for byte in buffer {
+                if used % 16 == 0 {
+                    input[12..].copy_from_slice(&((used / 16) as u32).to_be_bytes());
+                    *block = self.cipher.encrypt(input);
+                }
+                *byte = block[used % 16];
+                used += 1;
+            }
+        }
+    }
+
+    /// The ciphers of the pad's first `N` blocks.
+    pub fn pad_ciphers<const N: usize>(&self) -> [Aes; N] {
+        let (mut stream, mut key) = (self.stream(0, 0), Secret::<Block>::blank());
+        core::array::from_fn(|_| {
+            stream(&mut *key);
+            Aes::new_128(&key, self.backend())
+        })
+    }
+}
