@@ -38,7 +38,8 @@ enum {
     UNIMAC_ERROR_STREAM_ENDED = 8, /* the stream has finished or failed */
     UNIMAC_ERROR_BACKEND = 9,      /* the variable UNIMAC_BACKEND is unknown or unsupported */
     UNIMAC_ERROR_RANDOM = 10,      /* the operating system gave no random bytes */
-    UNIMAC_ERROR_INTERNAL = 11     /* a bug in unimac */
+    UNIMAC_ERROR_OVERLAP = 11,     /* a tweak overlaps its data */
+    UNIMAC_ERROR_INTERNAL = 12     /* a bug in unimac */
 };
 
 /* A static string that describes any status. */
@@ -119,6 +120,36 @@ UNIMAC_MUST_CHECK int unimac_stream_verify(unimac_stream *stream, const uint8_t 
 
 /* Wipes and frees a stream. */
 void unimac_stream_free(unimac_stream *stream);
+
+/* ---- HCTR2: length-preserving encryption ---- */
+
+/* IT DOES NOT AUTHENTICATE: a changed ciphertext decrypts to noise, and nothing says so. Its
+ * security ends at the birthday bound, where a collision gives away its hash key: stay far below
+ * 2^64 blocks of 16 bytes under one key.
+ *
+ * A cipher is immutable, so threads may share it. It works in place and does not allocate. */
+typedef struct unimac_hctr2 unimac_hctr2;
+
+/* Expands an AES key of 16, 24 or 32 bytes. */
+UNIMAC_MUST_CHECK int unimac_hctr2_new(unimac_hctr2 **out, const uint8_t *key, size_t key_len);
+
+/* Wipes and frees a cipher. */
+void unimac_hctr2_free(unimac_hctr2 *cipher);
+
+/* The data has 16 bytes or more. The tweak has any length, and lies outside the data. */
+UNIMAC_MUST_CHECK int unimac_hctr2_encrypt(const unimac_hctr2 *cipher, uint8_t *data, size_t len,
+                                           const uint8_t *tweak, size_t tweak_len);
+UNIMAC_MUST_CHECK int unimac_hctr2_decrypt(const unimac_hctr2 *cipher, uint8_t *data, size_t len,
+                                           const uint8_t *tweak, size_t tweak_len);
+
+/* The data is a whole number of sectors of 16 bytes or more. The tweak of each is its number, as
+ * 32 little-endian bytes. */
+UNIMAC_MUST_CHECK int unimac_hctr2_encrypt_sectors(const unimac_hctr2 *cipher,
+                                                   uint8_t *data, size_t len,
+                                                   size_t sector_len, uint64_t first_sector);
+UNIMAC_MUST_CHECK int unimac_hctr2_decrypt_sectors(const unimac_hctr2 *cipher,
+                                                   uint8_t *data, size_t len,
+                                                   size_t sector_len, uint64_t first_sector);
 
 #ifdef __cplusplus
 }

@@ -6,6 +6,7 @@
 #![allow(unsafe_code, reason = "this crate is a foreign interface")]
 
 mod algorithm;
+mod hctr2;
 mod key;
 mod raw;
 mod status;

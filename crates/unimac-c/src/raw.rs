@@ -28,6 +28,32 @@ pub unsafe fn bytes<'a>(data: *const u8, len: usize) -> Result<&'a [u8]> {
     Ok(unsafe { span(data, len)?.as_ref() })
 }
 
+/// # Safety
+/// `data` is null, or has `len` bytes that nothing else uses during `'a`.
+pub unsafe fn bytes_mut<'a>(data: *mut u8, len: usize) -> Result<&'a mut [u8]> {
+    // SAFETY: as in `bytes`.
+    Ok(unsafe { span(data, len)?.as_mut() })
+}
+
+/// A buffer to change, and another to read meanwhile.
+///
+/// # Safety
+/// As [`bytes_mut`] and [`bytes`], except that the two are checked against each other.
+pub unsafe fn disjoint<'a>(
+    data: *mut u8,
+    len: usize,
+    other: *const u8,
+    other_len: usize,
+) -> Result<(&'a mut [u8], &'a [u8])> {
+    let (mut data, other) = (span(data, len)?, span(other, other_len)?);
+    let (a, b) = (data.addr().get(), other.addr().get());
+    if a.max(b) < a.saturating_add(len).min(b.saturating_add(other_len)) {
+        return Err(Failure::OVERLAP);
+    }
+    // SAFETY: they share no byte, and the caller vouches for the rest.
+    Ok(unsafe { (data.as_mut(), other.as_ref()) })
+}
+
 /// Writes a whole tag or nonce. No reference to `out` is made, so it may be uninitialised, or
 /// overlap an input that has been read.
 ///

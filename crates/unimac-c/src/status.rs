@@ -47,7 +47,8 @@ failures! {
     STREAM_ENDED = 8, c"the stream has finished or failed; begin another, with a new nonce";
     BACKEND = 9, c"UNIMAC_BACKEND names no back end that this CPU can run";
     RANDOM = 10, c"the operating system gave no random bytes";
-    INTERNAL = 11, c"internal error: this is a bug in unimac";
+    OVERLAP = 11, c"the tweak overlaps the data";
+    INTERNAL = 12, c"internal error: this is a bug in unimac";
 }
 
 impl From<Error> for Failure {
@@ -57,7 +58,7 @@ impl From<Error> for Failure {
             Error::UnknownAlgorithm => Self::ALGORITHM,
             Error::KeyLength { .. } => Self::KEY_LENGTH,
             Error::NonceLength { .. } | Error::NonceTopBit => Self::NONCE,
-            Error::TooLong { .. } => Self::LENGTH,
+            Error::TooLong { .. } | Error::TooShort { .. } | Error::NotWhole { .. } => Self::LENGTH,
             Error::TagLength { .. } => Self::TAG_LENGTH,
             Error::UnknownBackend | Error::UnsupportedBackend => Self::BACKEND,
             Error::Random => Self::RANDOM,

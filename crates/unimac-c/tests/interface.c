@@ -143,6 +143,35 @@ static void random_nonces(void) {
     CHECK(unimac_nonce_random(one, 17) == UNIMAC_ERROR_NONCE);
 }
 
+static void hctr2(void) {
+    unimac_hctr2 *cipher;
+    CHECK(unimac_hctr2_new(&cipher, bytes, 17) == UNIMAC_ERROR_KEY_LENGTH && cipher == NULL);
+    CHECK(unimac_hctr2_new(&cipher, bytes, 24) == 0);
+    uint8_t *data = memcpy(malloc(LEN), bytes, LEN);
+
+    CHECK(unimac_hctr2_encrypt(NULL, data, LEN, NULL, 0) == UNIMAC_ERROR_NULL);
+    CHECK(unimac_hctr2_encrypt(cipher, NULL, LEN, NULL, 0) == UNIMAC_ERROR_NULL);
+    CHECK(unimac_hctr2_decrypt(cipher, data, LEN, NULL, 1) == UNIMAC_ERROR_NULL);
+    CHECK(unimac_hctr2_encrypt(cipher, data, 15, NULL, 0) == UNIMAC_ERROR_LENGTH);
+    CHECK(unimac_hctr2_encrypt(cipher, data, 20, data + 19, 2) == UNIMAC_ERROR_OVERLAP);
+    CHECK(unimac_hctr2_decrypt(cipher, data + 1, 20, data, 2) == UNIMAC_ERROR_OVERLAP);
+    CHECK(unimac_hctr2_encrypt_sectors(cipher, data, LEN, 0, 0) == UNIMAC_ERROR_LENGTH);
+    CHECK(unimac_hctr2_decrypt_sectors(cipher, data, LEN, 512, 0) == UNIMAC_ERROR_LENGTH);
+    CHECK(memcmp(data, bytes, LEN) == 0);
+
+    /* A tweak may be the header just before its data. */
+    CHECK(unimac_hctr2_encrypt(cipher, data + 5, LEN - 5, data, 5) == 0 && memcmp(data, bytes, LEN));
+    CHECK(unimac_hctr2_decrypt(cipher, data + 5, LEN - 5, data, 5) == 0 && !memcmp(data, bytes, LEN));
+
+    const uint8_t third[32] = {9};
+    CHECK(unimac_hctr2_encrypt_sectors(cipher, data, LEN, 500, 7) == 0);
+    CHECK(unimac_hctr2_decrypt_sectors(cipher, data, 1000, 500, 7) == 0);
+    CHECK(unimac_hctr2_decrypt(cipher, data + 1000, 500, third, sizeof third) == 0);
+    CHECK(memcmp(data, bytes, LEN) == 0);
+    free(data);
+    unimac_hctr2_free(cipher);
+}
+
 int main(void) {
     for (size_t i = 0; i < LEN; i++)
         bytes[i] = (uint8_t)(i * i + 7 * i + 1);
@@ -158,6 +187,7 @@ int main(void) {
     CHECK(count > 0);
     names_and_statuses();
     random_nonces();
+    hctr2();
     printf("C interface: %zu algorithms\n", count);
     return 0;
 }

@@ -1,5 +1,6 @@
-//! Reading any contiguous buffer where it lies.
+//! Using any contiguous buffer where it lies.
 
+use std::ffi::c_int;
 use std::ops::Deref;
 use std::slice;
 
@@ -37,18 +38,18 @@ pub struct View<'py> {
 }
 
 impl<'py> View<'py> {
-    fn new(object: &Bound<'py, PyAny>) -> PyResult<Self> {
+    fn new(object: &Bound<'py, PyAny>, flags: c_int) -> PyResult<Self> {
         let py = object.py();
         let mut raw = Box::new(ffi::Py_buffer::new());
         // SAFETY: the thread is attached, and both pointers are live.
-        if unsafe { ffi::PyObject_GetBuffer(object.as_ptr(), &mut *raw, ffi::PyBUF_SIMPLE) } == 0 {
+        if unsafe { ffi::PyObject_GetBuffer(object.as_ptr(), &mut *raw, flags) } == 0 {
             return Ok(Self { raw, _attached: py });
         }
         let refusal = PyErr::fetch(py);
         // SAFETY: likewise.
         Err(match unsafe { ffi::PyObject_CheckBuffer(object.as_ptr()) } {
             0 => wrong_type(object, "a bytes-like object"),
-            _ => PyValueError::new_err(format!("cannot read the buffer: {}", refusal.value(py))),
+            _ => PyValueError::new_err(format!("cannot use the buffer: {}", refusal.value(py))),
         })
     }
 }
@@ -68,7 +69,7 @@ impl<'a, 'py: 'a> FromPyObject<'a, 'py> for Buffer<'a> {
         if object.is_exact_instance_of::<PyBytes>() {
             return Ok(Self::Bytes(object.extract()?));
         }
-        View::new(&object).map(Self::Exported)
+        View::new(&object, ffi::PyBUF_SIMPLE).map(Self::Exported)
     }
 }
 
@@ -88,5 +89,29 @@ impl Deref for Buffer<'_> {
                 slice::from_raw_parts(raw.buf.cast(), raw.len.cast_unsigned())
             },
         }
+    }
+}
+
+/// A bytes-like argument that is changed in place.
+pub struct BufferMut<'py>(View<'py>);
+
+impl<'py> FromPyObject<'_, 'py> for BufferMut<'py> {
+    type Error = PyErr;
+
+    fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        View::new(&object, ffi::PyBUF_WRITABLE).map(Self)
+    }
+}
+
+impl BufferMut<'_> {
+    /// Its bytes, unless they overlap `other`, the call's one other buffer.
+    pub fn apart_from(&mut self, other: &[u8]) -> PyResult<&mut [u8]> {
+        let (start, other) = (self.0.raw.buf.cast::<u8>(), other.as_ptr_range());
+        let Ok(len @ 1..) = usize::try_from(self.0.raw.len) else { return Ok(&mut []) };
+        if start.addr().max(other.start.addr()) < (start.addr() + len).min(other.end.addr()) {
+            return Err(PyValueError::new_err("the tweak overlaps the data"));
+        }
+        // SAFETY: as for `Buffer`. The view is writable, and this call has no other to these bytes.
+        Ok(unsafe { slice::from_raw_parts_mut(start, len) })
     }
 }

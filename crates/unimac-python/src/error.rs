@@ -22,6 +22,15 @@ pub fn raise(error: Error) -> PyErr {
     }
 }
 
+/// Narrows an argument. PyO3 would raise `OverflowError`, which is not a `ValueError`.
+pub fn unsigned<T: TryFrom<i128>>(value: i128, what: &str) -> PyResult<T> {
+    let bits = 8 * size_of::<T>();
+    let refusal = |_| {
+        PyValueError::new_err(format!("the {what} is {value}, but must fit {bits} bits, unsigned"))
+    };
+    value.try_into().map_err(refusal)
+}
+
 /// A `TypeError`, as Python's conventions ask, that is also the `ValueError` which this package
 /// promises for every bad argument.
 #[cold]

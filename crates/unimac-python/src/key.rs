@@ -2,14 +2,13 @@
 
 use std::sync::Arc;
 
-use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use unimac::{Mac, Nonce};
 
 use crate::algorithm::Algorithm;
 use crate::buffer::{Buffer, sized};
-use crate::error::raise;
+use crate::error::{raise, unsigned};
 use crate::stream::Stream;
 
 /// A secret, uniformly random key, expanded once for one algorithm. Threads may share it.
@@ -82,7 +81,6 @@ pub fn mac<'py>(
 ///
 /// Random nonces of n bytes repeat after about 2^(4n) draws: with fewer than 12 bytes, count.
 #[pyfunction]
-pub fn random_nonce(py: Python<'_>, length: isize) -> PyResult<Bound<'_, PyBytes>> {
-    let length = length.try_into().map_err(|_| PyValueError::new_err("the length is negative"))?;
-    Ok(PyBytes::new(py, &Nonce::random(length).map_err(raise)?))
+pub fn random_nonce(py: Python<'_>, length: i128) -> PyResult<Bound<'_, PyBytes>> {
+    Ok(PyBytes::new(py, &Nonce::random(unsigned(length, "length")?).map_err(raise)?))
 }

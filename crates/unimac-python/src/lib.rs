@@ -4,6 +4,7 @@ mod algorithm;
 #[allow(unsafe_code)]
 mod buffer;
 mod error;
+mod hctr2;
 mod key;
 mod ssh;
 mod stream;
@@ -15,6 +16,7 @@ mod _native {
     use crate::{
         algorithm::{Algorithm, algorithms, backend},
         error::MismatchError,
+        hctr2::Hctr2,
         key::{Key, mac, random_nonce},
         ssh::PacketMac,
         stream::Stream,

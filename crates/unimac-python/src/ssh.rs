@@ -9,7 +9,7 @@ use pyo3::types::PyBytes;
 use unimac::{Error, ssh};
 
 use crate::buffer::{Buffer, sized};
-use crate::error::raise;
+use crate::error::{raise, unsigned};
 
 /// The MAC of one direction of a connection, from one key exchange to the next. It takes one of
 /// `NAMES`, and a key of `KEY_LEN` bytes.
@@ -20,10 +20,6 @@ impl PacketMac {
     fn lock(&self, py: Python<'_>) -> MutexGuard<'_, ssh::PacketMac> {
         self.0.lock_py_attached(py).unwrap_or_else(PoisonError::into_inner)
     }
-}
-
-fn number(sequence: i64) -> PyResult<u32> {
-    sequence.try_into().map_err(|_| PyValueError::new_err("a sequence number must fit 32 bits"))
 }
 
 #[pymethods]
@@ -58,10 +54,10 @@ impl PacketMac {
     fn tag<'py>(
         &self,
         py: Python<'py>,
-        sequence: i64,
+        sequence: i128,
         packet: Buffer<'_>,
     ) -> PyResult<Bound<'py, PyBytes>> {
-        let (sequence, packet) = (number(sequence)?, &*packet);
+        let (sequence, packet) = (unsigned(sequence, "sequence number")?, &*packet);
         let tag = {
             let mac = &mut *self.lock(py);
             sized(py, packet.len(), || mac.tag(sequence, &[packet]))
@@ -73,11 +69,12 @@ impl PacketMac {
     fn verify(
         &self,
         py: Python<'_>,
-        sequence: i64,
+        sequence: i128,
         packet: Buffer<'_>,
         tag: Buffer<'_>,
     ) -> PyResult<()> {
-        let (sequence, packet, tag, mac) = (number(sequence)?, &*packet, &*tag, &*self.lock(py));
+        let (sequence, packet, tag, mac) =
+            (unsigned(sequence, "sequence number")?, &*packet, &*tag, &*self.lock(py));
         sized(py, packet.len(), || mac.verify(sequence, &[packet], tag)).map_err(raise)
     }
 }

@@ -42,7 +42,7 @@ WITH_VECTORS = [each.name for each in unimac.algorithms() if each.name in vector
 
 
 def test_the_vectors_are_found():
-    assert {"lemac-tree", "lemac", "umac64", "vmac64"} <= set(WITH_VECTORS)
+    assert {"lemac-tree", "lemac", "umac64", "vmac64", "gmac", "cmac"} <= set(WITH_VECTORS)
 
 
 @pytest.mark.parametrize("name", WITH_VECTORS)
