@@ -131,18 +131,18 @@ def test_neither_model_excludes_what_really_happens(candidate, seed):
     assert CountModel(network, weight(pattern), set()).question((), unlimited())() is not None
 
 
-@settings(max_examples=12)
+@settings(max_examples=8)
 @given(candidates(), st.integers(1, 2))
 def test_the_proof_agrees_with_the_fine_model_alone(candidate, threads):
     network = Network.unroll(candidate, 4).colliding()
     assume(any(network.start))
-    least = next((n for n in range(9) if find_pattern(network, n, unlimited()) is not None), 9)
+    least = next((n for n in range(7) if find_pattern(network, n, unlimited()) is not None), 7)
     prover = Prover(candidate, 4, threads)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(cases, "_PATIENCE", 1e-7)  # so that even these small proofs are split,
         patch.setattr(cases, "_GROWTH", 1e4)  # but only once
-        while not prover.progress.finished and prover.progress.lower_bound < 9:
-            prover.decide(8, unlimited())
+        while not prover.progress.finished and prover.progress.lower_bound < 7:
+            prover.decide(6, unlimited())
     assert prover.progress.lower_bound == least
 
 

@@ -61,25 +61,21 @@ def sieve(
 ) -> tuple[Verdict, int | None, int | None]:
     """Return the verdict, the proved lower bound and the weight of the best pattern."""
     # Most candidates fall to a short trail with few active calls.
-    quick = Prover(candidate, min(_SHORT_ROUNDS, rounds or _SHORT_ROUNDS))
-    quick.scout(budget.part(_SCOUTING_WORK), enough=TARGET - 1)
+    quick = Prover(candidate, min(_SHORT_ROUNDS, rounds or _SHORT_ROUNDS), enough=TARGET - 1)
+    quick.scout(budget.part(_SCOUTING_WORK))
     if quick.progress.best is not None and weight(quick.progress.best) < TARGET:
         return "weak", 0, weight(quick.progress.best)
 
-    prover = Prover(candidate, rounds)
+    prover = Prover(candidate, rounds, enough=TARGET - 1)
     with suppress(OutOfTime):
         # Low limits find the next weakest sooner; those above the target rank the survivors.
         limit = TARGET - 13
-        while not prover.progress.finished and not _is_weak(prover):
+        while not prover.done:
             prover.decide(limit, budget)
             limit += 4 if limit < TARGET - 1 else 1
-    bound, best = prover.progress.lower_bound, prover.progress.best
+    bound = prover.progress.lower_bound
+    best = None if prover.progress.best is None else weight(prover.progress.best)
+    if best is not None and best < TARGET:
+        return "weak", bound, best
     # With no bound, the rounds are too few for any collision, which says nothing of strength.
-    verdict: Verdict = (
-        "weak" if _is_weak(prover) else "kept" if (bound or 0) >= TARGET else "undecided"
-    )
-    return verdict, bound, None if best is None else weight(best)
-
-
-def _is_weak(prover: Prover) -> bool:
-    return prover.progress.best is not None and weight(prover.progress.best) < TARGET
+    return "kept" if bound is not None and bound >= TARGET else "undecided", bound, best

@@ -56,7 +56,11 @@ class Progress:
 class Prover:
     """Bounds the trails that collide within `rounds` rounds, or, with None, those of any length."""
 
-    def __init__(self, candidate: Candidate, rounds: int | None, threads: int = 1) -> None:
+    def __init__(
+        self, candidate: Candidate, rounds: int | None, threads: int = 1, enough: int = 0
+    ) -> None:
+        """Prepare a proof, which is dropped once a pattern weighs `enough` or less."""
+        self._enough = enough
         self._candidate = candidate
         self._rounds = rounds
         self._horizon = rounds or _FIRST_HORIZON
@@ -65,12 +69,18 @@ class Prover:
         possible = rounds is None or any(self._colliding().start)
         self.progress = Progress(0 if possible else None, None)
 
+    @property
+    def done(self) -> bool:
+        """Whether the proof is finished, or a pattern is light enough to drop it."""
+        best = self.progress.best
+        return self.progress.finished or (best is not None and weight(best) <= self._enough)
+
     def run(self, budget: Budget, report: Callable[[Progress], None] = lambda _: None) -> Progress:
         """Prove as much as the budget allows."""
         self.scout(budget.part(work=budget.work / 10, seconds=budget.seconds / 10))
         step = 4
         with suppress(OutOfTime):
-            while not self.progress.finished:
+            while not self.done:
                 report(self.progress)
                 before = budget.seconds
                 self.decide((self.progress.lower_bound or 0) - 1 + step, budget)
@@ -79,11 +89,11 @@ class Prover:
                 step = 4 if 200 * took < budget.seconds else 2 if 12 * took < budget.seconds else 1
         return self.progress
 
-    def scout(self, budget: Budget, enough: int = 0) -> None:
-        """Look for a light pattern, and stop early at one of `enough` active S-boxes or fewer."""
+    def scout(self, budget: Budget) -> None:
+        """Look for a light pattern, without proving anything."""
         network = self._colliding()
         if any(network.start):
-            for pattern in scout(network, budget, enough):
+            for pattern in scout(network, budget, self._enough):
                 self._record(pattern)
 
     def decide(self, limit: int, budget: Budget) -> None:
@@ -127,6 +137,8 @@ class Prover:
             rounds = self._telling_rounds(active, limit, budget.part(2 * check.spent))
             model.require_one_of(i for i in range(rounds * network.width) if i not in active)
             self._try_heavier(colliding.only(active), limit + _NEAR_MISS, budget.part(_GLANCE))
+            if self.done:
+                return False
         return True
 
     def _try_heavier(self, corner: Network, limit: int, budget: Budget) -> None:
