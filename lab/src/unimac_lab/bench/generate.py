@@ -1,11 +1,12 @@
 """Write a candidate's round function in C, over a handful of vector operations."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import reduce
 from itertools import count
 
-from ..candidate import Candidate
+from ..candidate import Candidate, walk
 from ..errors import LabError
 
 
@@ -141,10 +142,12 @@ def generate(candidate: Candidate, target: Target) -> str:
         for term in terms:
             if isinstance(term, _Unissued):
                 total = f"aes({term.operand}, {total})"
-        return define(total)
+        return total
 
     updated: list[str | _Unissued] = candidate.step(wires, blocks, aes, xor)
-    body += [f"{wire} = {value};" for wire, value in zip(wires, updated, strict=True)]
+    values = dict(zip(candidate.wires, updated, strict=True))
+    results = {wire: define(str(values[wire])) for wire in _readers_first(candidate)}
+    body += [f"w_{wire} = {result};" for wire, result in results.items()]
     places = {wire: f"wires + {i} * sizeof(vec)" for i, wire in enumerate(wires)}
     return _TEMPLATE.format(
         name=candidate.name,
@@ -157,3 +160,12 @@ def generate(candidate: Candidate, target: Target) -> str:
         body="\n        ".join(body),
         stores="\n    ".join(f"store({place}, {wire});" for wire, place in places.items()),
     )
+
+
+def _readers_first(candidate: Candidate) -> Iterator[str]:
+    """Order the wires so that each can take the register of its old value, without a move."""
+    reads = {wire: set(walk(update)) - {wire} for wire, update in candidate.wires.items()}
+    while reads:
+        wire = min(reads, key=lambda wire: sum(wire in read for read in reads.values()))
+        del reads[wire]
+        yield wire
