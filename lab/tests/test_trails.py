@@ -146,6 +146,12 @@ def test_the_proof_agrees_with_the_fine_model_alone(candidate, threads):
     assert prover.progress.lower_bound == least
 
 
+def test_a_model_too_large_for_memory_is_refused(refused, tmp_path):
+    rows = "\n".join(f'X{i} = "A(X{i}) ^ m"' for i in range(64))
+    (tmp_path / "wide.toml").write_text(f'message = ["m"]\n[state]\n{rows}')
+    assert "beyond 15 rounds" in refused("trails", tmp_path / "wide.toml", "--rounds", 64)
+
+
 @pytest.mark.parametrize(("flag", "value"), [("--rounds", 0), ("--seconds", "nan")])
 def test_a_bad_limit_is_named(refused, flag, value):
     assert f"{flag}: must be" in refused("trails", "aes", flag, value)

@@ -63,7 +63,8 @@ static void time_both(uint8_t *wires, const uint8_t *message, size_t rounds) {
         }
         if (best[0] * repeats < SAMPLE_NS) repeats *= 2;
     }
-    printf("%f %f\n", best[0], best[1]);
+    size_t wanted = rounds * CALLS, made = (wanted + CHAINS - 1) / CHAINS * CHAINS;
+    printf("%f %f\n", best[0], best[1] * wanted / made);
 }
 
 static __attribute__((noinline)) int work(const char *mode, size_t rounds) {

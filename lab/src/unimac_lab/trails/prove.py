@@ -13,6 +13,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from ..candidate import Aes, Candidate
+from ..errors import LabError
 from .bytewise import Pattern, find_pattern, weight
 from .cases import Cases
 from .counts import CountModel
@@ -27,7 +28,8 @@ AES = Candidate("aes", message=(), state={"X": (Aes(("X",)),)}, memory={})
 TARGET = 22
 """The designers' criterion: at 2^-6 each, 22 active S-boxes put a trail below 2^-128."""
 
-MAX_ROUNDS = 64
+_MAX_ROUNDS = 64
+_MAX_WIRES = 2048  # in all rounds; finding relations takes memory for every pair
 _FIRST_HORIZON = 12
 _HORIZON_STEP = 4
 _GLANCE = 1.0  # work
@@ -64,6 +66,10 @@ class Prover:
         self._candidate = candidate
         self._rounds = rounds
         self._horizon = rounds or _FIRST_HORIZON
+        per_round = len(candidate.wires) + len(candidate.message) + len(candidate.calls)
+        self._farthest = min(_MAX_ROUNDS, _MAX_WIRES // per_round)
+        if self._horizon > self._farthest:
+            raise LabError(f"{candidate.name} is too large to model beyond {self._farthest} rounds")
         self._relations: set[Relation] = set()
         self._cases = Cases(threads)
         possible = rounds is None or any(self._colliding().start)
@@ -110,7 +116,7 @@ class Prover:
                 with suppress(OutOfTime):
                     if not self._refute(limit, Cases(1), budget.part(_GLANCE), must_collide=True):
                         return
-                if self._horizon + _HORIZON_STEP > MAX_ROUNDS:
+                if self._horizon + _HORIZON_STEP > self._farthest:
                     raise OutOfTime from None
                 self._horizon += _HORIZON_STEP
         if refuted:
