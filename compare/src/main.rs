@@ -1,9 +1,17 @@
+//! Benchmarks of unimac beside its peers.
+
+mod page;
+mod peers;
+mod plot;
+mod race;
+mod suites;
+
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use clap::Parser;
 use clap::builder::PossibleValuesParser;
-use unimac_compare::suites::SUITES;
+use suites::SUITES;
 
 /// Races unimac against its peers and prints the tables. Run nothing else meanwhile.
 #[derive(Parser)]

@@ -70,7 +70,8 @@ impl Page {
         let rows = targets.into_iter().map(|Target(what, target, measured)| {
             let measured = match measured {
                 Some(ratio) if ratio >= target => format!("{ratio:.2}"),
-                Some(ratio) => format!("{ratio:.2}, **missed**"),
+                // Rounded down, so that a near miss does not print as the target.
+                Some(ratio) => format!("{:.2}, **missed**", (100.0 * ratio).floor() / 100.0),
                 None => "not on this CPU".into(),
             };
             vec![what.into(), format!("{target:.2}"), measured]

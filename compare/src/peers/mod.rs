@@ -1,11 +1,11 @@
 //! Everyone who takes part in a race, each called in its fastest way.
 
 mod aes_bound;
-mod system;
 
 pub use aes_bound::aes_bound;
 use aws_lc_rs::aead;
-pub use system::{SystemMac, xts};
+use system_peers::SystemMac;
+pub use system_peers::xts;
 use unimac::{Algorithm, Key, Mac};
 
 use crate::race::Runner;
@@ -26,8 +26,19 @@ pub fn ours_as(label: &str, mac: impl Mac + 'static, nonce_len: usize) -> Runner
 
 /// `name` from Nettle, Crypto++ or OpenSSL. Give Nettle no nonce: it counts them itself.
 pub fn system(label: &str, name: &str, nonce_len: usize) -> Runner {
-    let mut mac = SystemMac::new(name, &KEY[..if name == "poly1305-aes" { 32 } else { 16 }]);
+    let mut mac = SystemMac::new(name, &KEY[..if name == "poly1305-aes" { 32 } else { 16 }], &[0]);
     Runner::new(label, move |nonce, message| mac.tag(&nonce[16 - nonce_len..], message)[0])
+}
+
+/// Two messages in a row share a pad, as with a counter. The count leaves the last byte's upper bits
+/// alone, for the reason that [`SystemMac::new`] gives.
+pub fn crypto_plus_plus_vmac64() -> Runner {
+    let mut mac = SystemMac::new("vmac64", &KEY[..16], &[0]);
+    let nonces: [[u8; 8]; 256] =
+        std::array::from_fn(|i| ((i as u64 / 2) << 8 | (i as u64 % 2)).to_be_bytes());
+    Runner::new("Crypto++ VMAC-64", move |count, message| {
+        mac.tag(&nonces[usize::from(count[15])], message)[0]
+    })
 }
 
 pub fn aegis() -> [Runner; 3] {

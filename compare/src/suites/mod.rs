@@ -1,5 +1,6 @@
 //! Each suite is one page of results.
 
+mod backends;
 mod files;
 mod lemac;
 mod matrix;
@@ -22,6 +23,7 @@ pub const SUITES: &[Suite] = &[
     ("polynomial", polynomial::run),
     ("square", square::run),
     ("matrix", matrix::run),
+    ("backends", backends::run),
 ];
 
 const KIB: usize = 1 << 10;

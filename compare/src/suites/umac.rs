@@ -7,7 +7,7 @@ use unimac::{LeMac, Mac, Packet, PetitMac, Tag, Umac32, Umac64, Umac96, Umac128,
 
 use super::{KIB, MIB};
 use crate::page::{Page, Target};
-use crate::peers::{KEY, ours_as, system};
+use crate::peers::{KEY, crypto_plus_plus_vmac64, ours_as, system};
 use crate::race::{Runner, race};
 
 pub fn run() -> Result<Page> {
@@ -22,7 +22,7 @@ pub fn run() -> Result<Page> {
         ours_as("umac128", Umac128::new(key)?, 8),
         system("Nettle UMAC-128", "umac128", 0),
         ours_as("vmac64", Vmac64::new(key)?, 8),
-        system("Crypto++ VMAC-64", "vmac64", 8),
+        crypto_plus_plus_vmac64(),
         ours_as("vmac128", Vmac128::new(key)?, 8),
         system("Crypto++ VMAC-128", "vmac128", 8),
     ];

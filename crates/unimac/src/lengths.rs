@@ -5,42 +5,43 @@ use crate::Error;
 /// The lengths in bytes that a key, nonce or tag may have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Lengths {
-    min: u8,
-    max: Option<u8>,
-    step: u8,
+    // Whole words, because these are part of `Error`, and the compiler copies the tag in a `Result`
+    // in pieces as small as any field of the error.
+    min: usize,
+    /// `usize::MAX` if there is none.
+    max: usize,
+    step: usize,
 }
 
 impl Lengths {
-    pub(crate) const AES_KEY: Self = Self { min: 16, max: Some(32), step: 8 };
+    pub(crate) const AES_KEY: Self = Self { min: 16, max: 32, step: 8 };
 
-    pub(crate) const fn exactly(len: u8) -> Self {
+    pub(crate) const fn exactly(len: usize) -> Self {
         Self::between(len, len)
     }
 
-    pub(crate) const fn between(min: u8, max: u8) -> Self {
-        Self { min, max: Some(max), step: 1 }
+    pub(crate) const fn between(min: usize, max: usize) -> Self {
+        Self { min, max, step: 1 }
     }
 
-    pub(crate) const fn at_least(min: u8) -> Self {
-        Self { min, max: None, step: 1 }
+    pub(crate) const fn at_least(min: usize) -> Self {
+        Self::between(min, usize::MAX)
     }
 
     /// The shortest length.
     pub const fn min(self) -> usize {
-        self.min as usize
+        self.min
     }
 
     /// The longest length, if there is one.
     pub fn max(self) -> Option<usize> {
-        self.max.map(usize::from)
+        (self.max != usize::MAX).then_some(self.max)
     }
 
     /// Whether `len` is one of the lengths.
     #[inline]
     pub fn contains(self, len: usize) -> bool {
-        len >= self.min()
-            && self.max().is_none_or(|max| len <= max)
-            && (len - self.min()).is_multiple_of(self.step.into())
+        (self.min..=self.max).contains(&len) && (len - self.min).is_multiple_of(self.step)
     }
 
     pub(crate) fn check_key(self, key: &[u8]) -> Result<(), Error> {
@@ -58,14 +59,14 @@ impl Lengths {
 /// Reads as `16`, `1 to 16`, `16, 24 or 32`, or `1 or more`.
 impl fmt::Display for Lengths {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { min, max, step } = *self;
-        match max {
+        let Self { min, step, .. } = *self;
+        match self.max() {
             None => write!(f, "{min} or more"),
             Some(max) if max == min => write!(f, "{min}"),
             Some(max) if step == 1 => write!(f, "{min} to {max}"),
             Some(max) => {
                 write!(f, "{min}")?;
-                (min + step..max).step_by(step.into()).try_for_each(|len| write!(f, ", {len}"))?;
+                (min + step..max).step_by(step).try_for_each(|len| write!(f, ", {len}"))?;
                 write!(f, " or {max}")
             }
         }
@@ -74,13 +75,13 @@ impl fmt::Display for Lengths {
 
 /// `key` as an array, for algorithms with one key length.
 pub(crate) fn exact_key<const N: usize>(key: &[u8]) -> Result<&[u8; N], Error> {
-    let allowed = Lengths::exactly(N as u8);
+    let allowed = Lengths::exactly(N);
     key.try_into().map_err(|_| Error::KeyLength { found: key.len(), allowed })
 }
 
 /// `nonce` as an array, for algorithms with one nonce length.
 #[inline]
 pub(crate) fn exact_nonce<const N: usize>(nonce: &[u8]) -> Result<&[u8; N], Error> {
-    let allowed = Lengths::exactly(N as u8);
+    let allowed = Lengths::exactly(N);
     nonce.try_into().map_err(|_| Error::NonceLength { found: nonce.len(), allowed })
 }

@@ -69,5 +69,9 @@ pub use nonce::{Nonce, NonceCounter};
 pub use table::{Algorithm, Key, Status};
 pub use tag::Tag;
 
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/library.md")]
+mod manual {}
+
 /// Sixteen bytes: the block of AES, and one lane of a vector register.
 type Block = [u8; 16];

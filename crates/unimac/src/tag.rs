@@ -25,7 +25,7 @@ impl Tag {
     #[inline]
     pub(crate) fn check(&self, claimed: &[u8]) -> Result<(), Error> {
         if claimed.len() != self.len {
-            let allowed = Lengths::exactly(self.len as u8);
+            let allowed = Lengths::exactly(self.len);
             return Err(Error::TagLength { found: claimed.len(), allowed });
         }
         // Every algorithm's tag is a whole number of 32-bit words.

@@ -125,6 +125,13 @@ impl IntCpu for Neon {
     }
 
     #[inline(always)]
+    fn load_halves(self, blocks: &[Block]) -> [Register; 2] {
+        let (first, second) = (self.splat(&blocks[0]), self.splat(&blocks[1]));
+        let crossed = first.straddle(second);
+        [first.outer(crossed), crossed.outer(second)]
+    }
+
+    #[inline(always)]
     fn splat_ints(self, block: &Block) -> Register {
         self.splat(block)
     }
@@ -147,9 +154,18 @@ impl IntVector for Register {
         add32(a, b) = vreinterpretq_u8_u32(vaddq_u32(vreinterpretq_u32_u8(a), vreinterpretq_u32_u8(b)));
         multiply_low(a, b) =
             vreinterpretq_u8_u64(vmull_u32(vmovn_u64(vreinterpretq_u64_u8(a)), vmovn_u64(vreinterpretq_u64_u8(b))));
-        high(a) = vreinterpretq_u8_u64(vshrq_n_u64::<32>(vreinterpretq_u64_u8(a)));
-        shift_nibble(a) = vreinterpretq_u8_u64(vshrq_n_u64::<4>(vreinterpretq_u64_u8(a)));
         look_up(a, indices) = vqtbl1q_u8(a, indices);
+    }
+
+    #[inline(always)]
+    fn shift_right(self, bits: i32) -> Self {
+        // SAFETY: a token that proves the feature made `self`.
+        Self(unsafe {
+            vreinterpretq_u8_u64(vshlq_u64(
+                vreinterpretq_u64_u8(self.0),
+                vdupq_n_s64((-bits).into()),
+            ))
+        })
     }
 
     #[inline(always)]

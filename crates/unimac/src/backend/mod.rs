@@ -2,9 +2,9 @@
 //!
 //! Three things keep `unsafe` small:
 //!
-//! 1. A *CPU token* is a zero-sized proof that some instructions exist. Only [`select`] makes one.
+//! 1. A *CPU token* is a zero-sized proof that some instructions exist. Only detection makes one.
 //! 2. A vector can be made only from a token, so its operations ([`vector`]) are safe. They are
-//!    the only `unsafe` code, one intrinsic each, in `x86` and `aarch64`.
+//!    in `x86` and `aarch64`, and with one compiler barrier they are the only `unsafe` code.
 //! 3. A [`kernel`] is safe code, written once over those operations. [`dispatch!`] compiles it for
 //!    each instruction set and runs the right copy.
 

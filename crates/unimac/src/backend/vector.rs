@@ -118,6 +118,9 @@ pub trait IntCpu: Copy {
     /// words put in the order 0, 4, 1, 5, 2, 6, 3, 7. `at` is a multiple of `INT_LANES`.
     fn load_zipped(self, blocks: &[Block], at: usize) -> Self::Ints;
 
+    /// The low halves of twice `INT_LANES` blocks, and their high halves.
+    fn load_halves(self, blocks: &[Block]) -> [Self::Ints; 2];
+
     /// `block` in every lane.
     fn splat_ints(self, block: &Block) -> Self::Ints;
 
@@ -144,10 +147,13 @@ pub trait IntVector: Copy {
     fn multiply_low(self, other: Self) -> Self;
 
     /// The high half of each word.
-    fn high(self) -> Self;
+    #[inline(always)]
+    fn high(self) -> Self {
+        self.shift_right(32)
+    }
 
-    /// Each word, shifted right by four bits.
-    fn shift_nibble(self) -> Self;
+    /// Shifts each word by a constant.
+    fn shift_right(self, bits: i32) -> Self;
 
     /// In each lane, the bytes of `self` that `indices` name, which are below 16 and may be secret.
     fn look_up(self, indices: Self) -> Self;

@@ -19,8 +19,6 @@ pub mod square;
 mod umac;
 mod vmac;
 
-pub use self::poly1305::Poly1305;
-pub use self::polyval::{Ghash, Polynomial128, Polyval};
 pub use block::{CbcHash, LightMacHash, PmacHash};
 pub use field::{FieldHash, MatrixHash};
 pub(crate) use horner::Horner;
@@ -29,6 +27,8 @@ pub(crate) use lemac::OuterKeys;
 pub use lemac_tree::LeMacTreeHash;
 pub use nh::Nh;
 pub use petitmac::PetitMacHash;
+pub use poly1305::Poly1305;
+pub use polyval::{Ghash, Polynomial128, Polyval};
 pub use umac::{Uhash, Uhash32, Uhash64, Uhash96, Uhash128};
 pub use vmac::{Vhash, Vhash64, Vhash128};
 

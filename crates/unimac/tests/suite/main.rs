@@ -4,6 +4,7 @@ mod conformance;
 mod hctr2;
 mod known_answers;
 mod lemac_model;
+mod manual;
 mod matrix;
 mod public_vectors;
 mod region;

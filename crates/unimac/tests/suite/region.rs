@@ -41,7 +41,10 @@ impl<const N: usize> Twin<N> {
             bytes: random_bytes(&mut rng, layout.storage_len() as usize),
             honest_reads: None,
         };
-        let entropy = |key: &mut [u8; 16]| Ok(*key = rng.u128(..).to_le_bytes());
+        let entropy = |key: &mut [u8; 16]| {
+            rng.fill(key);
+            Ok(())
+        };
         Self {
             region: Region::with_entropy(layout, memory, entropy).unwrap(),
             plain: vec![0; len],

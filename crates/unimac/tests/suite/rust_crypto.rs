@@ -56,3 +56,27 @@ fn polyval() {
         }
     }
 }
+
+#[test]
+fn poly1305_at_the_edges_of_its_prime() {
+    let mut rng = fastrand::Rng::with_seed(1305);
+    // With r = 1 or 2, blocks of nearly all ones add up to just below and just above the prime.
+    let keys = [1, 2, u128::MAX, rng.u128(..)].map(u128::to_le_bytes);
+    for (r, len) in keys
+        .into_iter()
+        .flat_map(|r| (0..=100).chain([511, 512, 513, 1024, 1600]).map(move |len| (r, len)))
+    {
+        for first in (0xf4..=0xff).chain([0]) {
+            let mut message =
+                if first == 0 { random_bytes(&mut rng, len) } else { vec![0xff; len] };
+            message.iter_mut().take(1).for_each(|byte| *byte = first);
+            let peer = poly1305::Poly1305::new_from_slice(&[r, [0; 16]].concat()).unwrap();
+            let expected: [u8; 16] = peer.compute_unpadded(&message).into();
+            assert_eq!(
+                unimac::hash::Poly1305::new(&r).unwrap().hash(&message),
+                expected,
+                "{r:?}, {len}, {first}"
+            );
+        }
+    }
+}

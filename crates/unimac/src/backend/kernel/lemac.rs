@@ -34,10 +34,11 @@ impl<V: AesVector> Registers<V> {
     pub fn round<const DELAY: usize>(&mut self, [a, b, c, d]: [V; 4]) {
         let [x0, x1, x2, x3, x4, x5, x6, x7, x8, c1, u1, u2, u3] = self.0;
         let e = if DELAY == 2 { u2 ^ u3 } else { u1 ^ u2 };
-        let y0 = x0 ^ x8 ^ c;
+        // Pinned, these two leave the round exactly 16 live values, so that x86 spills none.
+        let feedback = (x0 ^ x8).pinned();
         let [y1, y2, y3, y4, y5, y6, y7, y8] =
             V::rounds([x0, x1, x2, x3, x4, x5, x6, x7], [d, d, e, a, a, b, b, d]);
-        self.0 = [y0, y1, y2, y3, y4, y5, y6, y7, y8, c, b ^ c1, u1, u2];
+        self.0 = [feedback ^ c, y1, y2, y3, y4, y5, y6, y7, y8, c, (b ^ c1).pinned(), u1, u2];
     }
 
     /// One round for each of `inputs`, whose blocks `read` fetches.

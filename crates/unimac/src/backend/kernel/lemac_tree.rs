@@ -28,8 +28,9 @@ pub struct LeafKey<'a> {
 }
 
 impl LeafKey<'_> {
+    #[inline]
     pub fn lanes(self) -> Lanes {
-        self.start.map(|block| [block; 2])
+        array(|i| [self.start[i]; 2])
     }
 
     /// The tags of lanes that are all absorbed, and so end on a whole LeMac chunk.

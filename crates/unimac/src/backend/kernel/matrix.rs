@@ -54,7 +54,7 @@ fn multiply_all<C: IntCpu, const N: usize>(
         );
         let mut product = [cpu.zero_ints(); N];
         for (&byte, [low_tables, high_tables]) in bytes.iter().zip(tables) {
-            let (low, high) = (byte.and(low_nibbles), byte.shift_nibble().and(low_nibbles));
+            let (low, high) = (byte.and(low_nibbles), byte.shift_right(4).and(low_nibbles));
             product = array(
                 #[inline(always)]
                 |i| {

@@ -9,6 +9,7 @@ pub mod lemac_tree;
 pub mod matrix;
 pub mod nh;
 pub mod petitmac;
+pub mod poly1305;
 pub mod scalar;
 pub mod square;
 pub mod xctr;

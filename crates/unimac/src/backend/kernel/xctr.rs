@@ -8,8 +8,9 @@ use crate::backend::dispatch;
 use crate::backend::vector::{AesCpu, AesVector, MAX_LANES, array};
 use crate::{Backend, Block};
 
-/// Vectors that are encrypted side by side.
-const WIDTH: usize = 8;
+/// Vectors that are encrypted side by side. With more, the AES rounds fill the core's queue and keep
+/// the multiplications out.
+const WIDTH: usize = 4;
 
 /// The keystream E(`seed` ⊕ 1), E(`seed` ⊕ 2), …
 struct Keystream<'a, C: AesCpu> {

@@ -32,6 +32,12 @@ impl IntCpu for Portable {
     }
 
     #[inline(always)]
+    fn load_halves(self, blocks: &[Block]) -> [Words; 2] {
+        let (first, second) = (self.load_ints(blocks), self.load_ints(&blocks[1..]));
+        from_fn(|i| Words([first.0[i], second.0[i]]))
+    }
+
+    #[inline(always)]
     fn splat_ints(self, block: &Block) -> Words {
         self.load_ints(&[*block])
     }
@@ -66,8 +72,8 @@ impl IntVector for Words {
     }
 
     #[inline(always)]
-    fn shift_nibble(self) -> Self {
-        Self(self.0.map(|word| word >> 4))
+    fn shift_right(self, bits: i32) -> Self {
+        Self(self.0.map(|word| word >> bits))
     }
 
     /// Reads every entry, and halves the candidates with each bit of the index.
@@ -105,11 +111,6 @@ impl IntVector for Words {
     #[inline(always)]
     fn multiply_low(self, other: Self) -> Self {
         self.with(other, |a, b| u64::from(a as u32) * u64::from(b as u32))
-    }
-
-    #[inline(always)]
-    fn high(self) -> Self {
-        Self(self.0.map(|word| word >> 32))
     }
 
     #[inline(always)]

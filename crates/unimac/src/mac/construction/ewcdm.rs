@@ -31,8 +31,8 @@ impl<H: XorUniversal<Digest = [u8; 16]>> Ewcdm<H> {
     }
 
     #[inline]
-    fn mask(&self, nonce: &[u8]) -> Result<Block, Error> {
-        exact_nonce(nonce).map(|&nonce| xor(self.nonce_cipher.encrypt(nonce), nonce))
+    fn mask(&self, &nonce: &Block) -> Block {
+        xor(self.nonce_cipher.encrypt(nonce), nonce)
     }
 }
 
@@ -43,7 +43,7 @@ impl<H: XorUniversal<Digest = [u8; 16]>> Core for Ewcdm<H> {
 
     #[inline]
     fn begin(&self, nonce: &[u8], _: Internal) -> Result<(Self::Pad, H::State), Error> {
-        Ok((Secret(self.mask(nonce)?), self.hash.start()))
+        Ok((Secret(self.mask(exact_nonce(nonce)?)), self.hash.start()))
     }
 
     #[inline]
@@ -58,7 +58,7 @@ impl<H: XorUniversal<Digest = [u8; 16]>> Core for Ewcdm<H> {
 
     #[inline]
     fn compute(&self, nonce: &[u8], message: &[u8]) -> Result<Block, Error> {
-        let mask = self.mask(nonce)?;
+        let mask = self.mask(exact_nonce(nonce)?);
         Ok(self.tag_cipher.encrypt(xor(self.hash.hash(message), mask)))
     }
 

@@ -52,6 +52,10 @@ impl Named for Poly1305Aes {
 
     fn expand(key: &[u8], backend: Backend) -> Result<Self, Error> {
         let (k, r) = exact_key::<32>(key)?.split_at(16);
-        Ok(Self::with_format(Poly1305::new(r)?, Aes::new(k, backend)?, WholeBlock))
+        Ok(Self::with_format(
+            Poly1305::derive(exact_key(r)?, backend),
+            Aes::new(k, backend)?,
+            WholeBlock,
+        ))
     }
 }

@@ -1,8 +1,8 @@
 //! Our tags against those of Nettle, Crypto++ and OpenSSL, on every back end.
 
 use fastrand::Rng;
+use system_peers::SystemMac;
 use unimac::{Algorithm, Backend, Key, Mac};
-use unimac_compare::peers::SystemMac;
 
 fn random(rng: &mut Rng, len: usize) -> Vec<u8> {
     let mut bytes = vec![0; len];
@@ -20,7 +20,6 @@ fn compare(
     let algorithm: Algorithm = name.parse().unwrap();
     let mut rng = Rng::with_seed(key_len as u64);
     let secret = random(&mut rng, key_len);
-    let mut peer = SystemMac::new(name, &secret);
     let keys: Vec<_> = Backend::available()
         .map(|b| (b, Key::with_backend(algorithm, &secret, b).unwrap()))
         .collect();
@@ -31,6 +30,7 @@ fn compare(
         }
         let storage = random(&mut rng, len + 64);
         let message = &storage[rng.usize(..64)..][..len];
+        let mut peer = SystemMac::new(name, &secret, &nonce);
         let expected = peer.tag(&nonce, message);
         for (backend, key) in &keys {
             let case = format!("{name} on {backend}: {len} bytes, nonce {nonce:02x?}");

@@ -1,9 +1,9 @@
-//! The Rust side of `system.cpp`.
+//! The Rust side of `adapter.cpp`.
 
 use std::ffi::{CString, c_char, c_int, c_void};
 
 #[repr(C)]
-pub(super) struct Bytes(*const u8, usize);
+struct Bytes(*const u8, usize);
 
 impl From<&[u8]> for Bytes {
     fn from(bytes: &[u8]) -> Self {
@@ -12,7 +12,7 @@ impl From<&[u8]> for Bytes {
 }
 
 unsafe extern "C" {
-    fn peer_new(name: *const c_char, key: Bytes) -> *mut c_void;
+    fn peer_new(name: *const c_char, key: Bytes, nonce: Bytes) -> *mut c_void;
     fn peer_free(peer: *mut c_void);
     fn peer_tag(peer: *mut c_void, nonce: Bytes, message: Bytes, out: *mut u8) -> usize;
     fn xts_new(key: &[u8; 64]) -> *mut c_void;
@@ -26,11 +26,14 @@ pub struct SystemMac {
 }
 
 impl SystemMac {
-    pub fn new(name: &str, key: &[u8]) -> Self {
+    /// Crypto++ 8.7's VMAC-64 keeps its old pad, and so gives wrong tags, when a new nonce differs from
+    /// the last one in the upper seven bits of its last byte. Later nonces must share those bits with
+    /// `first_nonce`, which the other peers ignore.
+    pub fn new(name: &str, key: &[u8], first_nonce: &[u8]) -> Self {
         assert!(key.len() >= if name == "poly1305-aes" { 32 } else { 16 });
         let c_name = CString::new(name).unwrap();
-        // SAFETY: both are live, and the key is as long as Nettle, which takes no length, assumes.
-        let peer = unsafe { peer_new(c_name.as_ptr(), key.into()) };
+        // SAFETY: all are live, and the key is as long as Nettle, which takes no length, assumes.
+        let peer = unsafe { peer_new(c_name.as_ptr(), key.into(), first_nonce.into()) };
         assert!(!peer.is_null(), "no peer has {name}");
         Self { peer, tag: [0; 32] }
     }

@@ -55,10 +55,7 @@ using Poly1305Aes = Nettle<poly1305_aes_ctx, 16, poly1305_aes_set_key, poly1305_
 template <int Bits>
 struct Vmac final : Peer {
     CryptoPP::VMAC<CryptoPP::AES, Bits> mac;
-    explicit Vmac(Bytes key) {
-        const uint8_t nonce[16] = {};
-        mac.SetKeyWithIV(key.data, key.len, nonce, sizeof nonce);
-    }
+    Vmac(Bytes key, Bytes nonce) { mac.SetKeyWithIV(key.data, key.len, nonce.data, nonce.len); }
     size_t tag(Bytes nonce, Bytes message, uint8_t *out) override {
         mac.Resynchronize(nonce.data, int(nonce.len));
         mac.Update(message.data, message.len);
@@ -95,15 +92,15 @@ Peer *with_aes(const char *name, const char *mode, Bytes key) {
 
 }  // namespace
 
-extern "C" Peer *peer_new(const char *c_name, Bytes key) {
+extern "C" Peer *peer_new(const char *c_name, Bytes key, Bytes nonce) {
     std::string_view name = c_name;
     if (name == "umac32") return new UMAC(32)(key);
     if (name == "umac64") return new UMAC(64)(key);
     if (name == "umac96") return new UMAC(96)(key);
     if (name == "umac128") return new UMAC(128)(key);
     if (name == "poly1305-aes") return new Poly1305Aes(key);
-    if (name == "vmac64") return new Vmac<64>(key);
-    if (name == "vmac128") return new Vmac<128>(key);
+    if (name == "vmac64") return new Vmac<64>(key, nonce);
+    if (name == "vmac128") return new Vmac<128>(key, nonce);
     if (name == "gmac") return with_aes("GMAC", "-GCM", key);
     if (name == "cmac") return with_aes("CMAC", "-CBC", key);
     if (name.substr(0, 5) == "hmac-") return new EvpMac("HMAC", OSSL_MAC_PARAM_DIGEST, c_name + 5, key);

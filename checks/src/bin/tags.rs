@@ -1,0 +1,34 @@
+//! Prints the selected back end, and then tags that reach every kernel, to compare between CPUs.
+
+use unimac::{Algorithm, Backend, Hctr2, Key, Mac, Packet, Tag};
+
+fn main() -> Result<(), unimac::Error> {
+    println!("{}", Backend::selected()?);
+    let mut data = vec![0; 140_000];
+    fastrand::Rng::with_seed(1).fill(&mut data);
+    let lengths = || (0..700).step_by(11).chain([4096, 140_000]);
+
+    for &algorithm in Algorithm::all() {
+        let key = Key::new(algorithm, &data[..algorithm.key_len()])?;
+        let packet = |len| Packet {
+            nonce: &data[len % 99..][..algorithm.nonce_len()],
+            message: &data[..len],
+        };
+        let packets: Vec<_> = lengths().map(packet).collect();
+        let mut tags = vec![Tag::default(); packets.len()];
+        key.tag_batch(&packets, &mut tags)?;
+        for (Packet { nonce, message }, tag) in packets.into_iter().zip(tags) {
+            println!("{algorithm} {} {tag} {}", message.len(), key.tag(nonce, message)?);
+        }
+    }
+    let cipher = Hctr2::new(&data[..32])?;
+    for len in lengths().filter(|&len| len >= 16) {
+        let mut text = data[..len].to_vec();
+        cipher.encrypt(&mut text, &data[..len % 70])?;
+        // The first block depends on all the others.
+        println!("HCTR2 {len} {:02x?}", &text[..16]);
+        cipher.decrypt(&mut text, &data[..len % 70])?;
+        assert_eq!(text, data[..len]);
+    }
+    Ok(())
+}
