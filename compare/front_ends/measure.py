@@ -28,7 +28,7 @@ KIB, MIB = 1 << 10, 1 << 20
 Runner = Callable[[int], float]
 
 
-def race(*runners: Runner, turns: int = 300) -> list[float]:
+def race(*runners: Runner, turns: int = 999) -> list[float]:
     """The best seconds per call of each. They take turns, so that a slow spell hits them all."""
     calls = [
         next(1 << i for i in range(30) if min(run(1 << i), run(1 << i)) > 1e-3) for run in runners
@@ -162,7 +162,7 @@ model {cpu.get("model")}), {os.cpu_count()} cores.
 Back end: `{unimac.backend()}`. Python {platform.python_version()}, OpenSSL {openssl}, \
 Dask {version("dask")}.
 
-Each pair takes turns in one run, and the best time of each counts: of 300 turns for calls, and of
+Each pair takes turns in one run, and the best time of each counts: of 999 turns for calls, and of
 7 for trees. Our keys are already expanded, as is GMAC's; nonce and finalisation are counted. Files
 are in the page cache, and the cluster is already running.
 

@@ -33,7 +33,11 @@ def others_run_during(call, times):
     try:
         other.start()
         gate.set()
-        return any(call() is NotImplemented or ran for _ in range(times))
+        for _ in range(times):
+            call()
+            if ran:
+                return True
+        return False
     finally:
         sys.setswitchinterval(interval)
         other.join()

@@ -114,7 +114,8 @@ def test_32_mib_each_way_with_a_rekey(server, name, rng, monkeypatch):
 
         intercept(monkeypatch, method, count)
     data = rng.randbytes(32 << 20)
-    assert (server.echo(name, data) == data) is True
+    intact = server.echo(name, data) == data  # Outside the assertion, which would print both.
+    assert intact
     for by_key in covered.values():
         assert sum(by_key.values()) > len(data)
         assert sum(size > 1 << 20 for size in by_key.values()) >= 2
