@@ -25,6 +25,13 @@ impl Filter {
         };
         let mut sets = [GlobSet::builder(), GlobSet::builder()];
         for exclude in excludes {
+            // Taken literally, it would leave out the very files that it was meant to keep.
+            if exclude.starts_with('!') {
+                return Err(ErrorKind::Usage.because(format!(
+                    "cannot exclude {}: a pattern cannot be negated; `\\!` matches a `!`",
+                    printable(exclude)
+                )));
+            }
             // As in .gitignore: a slash at the end means a folder, and any other ties it to the root.
             let pattern = exclude.trim_end_matches('/');
             let pattern = match pattern.contains('/') {
@@ -49,11 +56,12 @@ impl Filter {
         matches(&self.excludes[0]) || is_folder && matches(&self.excludes[1])
     }
 
-    /// Whether the walk goes to `name`, given that it went to the parent.
-    pub fn visits(&self, name: &Name, is_folder: bool) -> bool {
-        let on_the_way = || is_folder && self.only.iter().any(|part| part.is_within(name));
+    /// Whether the walk goes to `name`, given that it went to the parent. Its kind may be unknown.
+    pub fn visits(&self, name: &Name, is_folder: Option<bool>) -> bool {
+        let on_the_way =
+            || is_folder != Some(false) && self.only.iter().any(|part| part.is_within(name));
         self.manifest.as_ref() != Some(name)
-            && !self.excludes(name, is_folder)
+            && !self.excludes(name, is_folder == Some(true))
             && (self.checks(name) || on_the_way())
     }
 

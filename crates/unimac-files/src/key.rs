@@ -168,8 +168,15 @@ pub fn algorithm_key(algorithm: Algorithm, file: &Path) -> Result<Key, Error> {
 fn read_line(file: &Path) -> Result<Zeroizing<Vec<u8>>, Error> {
     // With room to spare the vector never moves, and so leaves no copy behind.
     let mut text = Zeroizing::new(Vec::with_capacity(2 * MAX_FILE_LEN));
-    (File::open(file).and_then(|key| key.take(MAX_FILE_LEN as u64 + 1).read_to_end(&mut text)))
-        .cannot("read the key", printable(file))?;
+    let read =
+        File::open(file).and_then(|key| key.take(MAX_FILE_LEN as u64 + 1).read_to_end(&mut text));
+    // The usual message would copy the secret into a log.
+    if read.is_err() && file.as_os_str().as_encoded_bytes().starts_with(PREFIX) {
+        return Err(ErrorKind::BadKey.because(
+            "a key was given in place of its file's name; UNIMAC_KEY takes the key itself",
+        ));
+    }
+    read.cannot("read the key", printable(file))?;
     if text.len() > MAX_FILE_LEN {
         return Err(
             ErrorKind::BadKey.because(format!("{} is too long to be a key", printable(file)))

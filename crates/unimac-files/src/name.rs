@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 use std::ffi::OsStr;
-use std::fmt::{self, Write};
+use std::fmt;
 
 use crate::manifest::MAX_DEPTH;
 
@@ -142,17 +142,18 @@ impl fmt::Display for Escaped<'_> {
         };
         let mut offset = 0;
         for chunk in self.bytes.utf8_chunks() {
-            for c in chunk.valid().chars() {
-                let inner = offset > 0 && offset + 1 < self.bytes.len();
-                if !needs_escape(c) || c == ' ' && inner && self.inner_spaces {
-                    f.write_char(c)?;
-                } else {
-                    escape(f, &self.bytes[offset..][..c.len_utf8()])?;
+            let (text, mut written) = (chunk.valid(), 0);
+            for (at, c) in text.match_indices(needs_escape) {
+                let inner = offset + at > 0 && offset + at + 1 < self.bytes.len();
+                if !(c == " " && inner && self.inner_spaces) {
+                    f.write_str(&text[written..at])?;
+                    escape(f, c.as_bytes())?;
+                    written = at + c.len();
                 }
-                offset += c.len_utf8();
             }
+            f.write_str(&text[written..])?;
             escape(f, chunk.invalid())?;
-            offset += chunk.invalid().len();
+            offset += text.len() + chunk.invalid().len();
         }
         Ok(())
     }

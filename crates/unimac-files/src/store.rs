@@ -1,8 +1,10 @@
 //! Finding, opening and replacing the manifest of some data.
 
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
+use std::io::ErrorKind::{NotFound, PermissionDenied};
 use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use crate::error::Context;
 use crate::manifest::Sealed;
@@ -48,11 +50,17 @@ impl Store {
         let found =
             absent_as_none(if named { fs::metadata(path) } else { fs::symlink_metadata(path) });
         let found = found.cannot("read the manifest", &place)?;
-        let real = if named && found.is_some() {
-            fs::canonicalize(path).ok()
-        } else {
-            path.file_name()
-                .and_then(|name| Some(fs::canonicalize(folder_of(path)).ok()?.join(name)))
+        let real = match path.file_name() {
+            Some(name) if !named || found.is_none() => {
+                fs::canonicalize(folder_of(path)).map(|folder| folder.join(name))
+            }
+            _ => fs::canonicalize(path),
+        };
+        let real = match real {
+            // As a pipe has none, or a descriptor that was opened by another user.
+            Err(error) if matches!(error.kind(), NotFound | PermissionDenied) => None,
+            // Or the walk would take the manifest for one of the tree's files.
+            real => Some(real.cannot("read the manifest", &place)?),
         };
         Ok(Self { place, named, real, found })
     }
@@ -104,6 +112,8 @@ impl Store {
         };
         if self.named && self.found.as_ref().is_some_and(|found| !found.is_file()) {
             refuse("it is not a regular file (`-m -` writes to standard output)")
+        } else if !self.exists() && matches!(&self.place, Place::Path(path) if path.is_symlink()) {
+            refuse("it is a link to nothing")
         } else if self.exists() && precious.any(|path| fs::canonicalize(path).ok() == self.real) {
             refuse("that file is the data or a key")
         } else {
@@ -114,8 +124,13 @@ impl Store {
     /// Fails now, and not after hours of reading, if the manifest cannot be written.
     pub fn check_writable(&self) -> Result<(), Error> {
         let Place::Path(path) = &self.place else { return Ok(()) };
-        let probe = stage(folder_of(self.real.as_ref().unwrap_or(path)), |_| Ok(()));
-        probe
+        let folder = folder_of(self.real.as_ref().unwrap_or(path));
+        // A file with a name could be left by a kill, or be sealed by another run.
+        #[cfg(target_os = "linux")]
+        if sys::nameless_file(folder).is_ok() {
+            return Ok(());
+        }
+        sys::temporary_file(folder, 0o666)
             .map(drop)
             .cannot("write the manifest", format_args!("{} (-m names another place)", self.place))
     }
@@ -131,9 +146,9 @@ impl Store {
 
     fn replace_file(&self, path: &Path, text: &mut (impl Read + Seek)) -> io::Result<()> {
         let folder = folder_of(path);
-        // Held from the check below to the rename. Where folders cannot be locked, the rename is
-        // still atomic, and the check still catches all but a photo finish.
-        let _lock = File::open(folder).and_then(|folder| folder.lock().map(|()| folder));
+        // Held from the check below to the rename. Without it the rename is still atomic, and the
+        // check still catches all but a photo finish.
+        let _lock = lock(folder);
         let staged = stage(folder, |file| {
             text.rewind()?;
             io::copy(text, file)?;
@@ -155,6 +170,20 @@ impl Store {
     }
 }
 
+/// Locks `folder`, if that can be done soon. The holder may be waiting for us, as it is in
+/// `flock photos unimac tag photos`.
+fn lock(folder: &Path) -> Option<File> {
+    let (folder, start) = (File::open(folder).ok()?, Instant::now());
+    loop {
+        match folder.try_lock() {
+            Err(TryLockError::WouldBlock) if start.elapsed() < Duration::from_secs(2) => {
+                std::thread::sleep(Duration::from_millis(10));
+            }
+            result => return result.ok().map(|()| folder),
+        }
+    }
+}
+
 /// A temporary file in `folder` that `fill` has written.
 fn stage(
     folder: &Path,
@@ -171,7 +200,7 @@ fn stage(
 
 fn absent_as_none<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     match result {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        Err(error) if error.kind() == NotFound => Ok(None),
         result => result.map(Some),
     }
 }

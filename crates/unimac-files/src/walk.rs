@@ -149,7 +149,7 @@ impl Iterator for Walk<'_> {
             };
             let name = self.folder.join(&last);
             let is_folder = matches!(described, Ok((Kind::Dir, _)));
-            if !self.filter.visits(&name, is_folder) {
+            if !self.filter.visits(&name, described.is_ok().then_some(is_folder)) {
                 continue;
             }
             let (entry, error) = match described {

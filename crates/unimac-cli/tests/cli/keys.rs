@@ -59,6 +59,8 @@ fn a_bad_key_is_explained_and_not_shown() {
         assert!(!scene.run("verify tree").is(2).says(message).err.contains("0a0b0c"));
     }
     scene.run("verify tree --key /dev/zero").is(2).says("too long");
+    let misplaced = scene.run(&format!("verify tree --key {KEY}")).is(2).says("UNIMAC_KEY");
+    assert!(!misplaced.err.contains("0a0b0c"));
 }
 
 #[test]

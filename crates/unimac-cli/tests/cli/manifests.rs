@@ -104,6 +104,12 @@ fn each_kind_of_failure_has_its_own_message() {
             manifest.replace("label tree", &format!("label {}", "x".repeat(1 << 20))),
             "limit of 1 MiB",
         ),
+        (resealed(&manifest.replace(" a\n", "00 a\n")), "wrong length"),
+        (resealed(&manifest.replace("file 5 ", "file 5 00")), "wrong length"),
+        (resealed(&manifest.replace("label tree", "label tree\nexclude [a")), "not understood"),
+        (manifest.replace("manifest 1", "manifest 01"), "not a manifest"),
+        (manifest.replace("label", "\n\nlapel"), "line 7 should give the label"),
+        (manifest[..manifest.rfind("seal ").unwrap()].into(), "cut short"),
         ("hello".into(), "not a manifest"),
     ] {
         scene.write(MANIFEST, altered);
@@ -131,7 +137,7 @@ fn saved_by_an_editor_or_powershell() {
     let scene = Scene::new();
     scene.write("tree/é 猫", "");
     scene.run("tag tree").is(0);
-    let forms: [fn(&str) -> Vec<u8>; 8] = [
+    let forms: [fn(&str) -> Vec<u8>; 10] = [
         |text| text.replace('\n', "\r\n").into(),
         |text| text.replace('\n', "\r").into(),
         |text| text.trim_end().into(),
@@ -145,6 +151,8 @@ fn saved_by_an_editor_or_powershell() {
         },
         |text| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_be_bytes).collect(),
         |text| text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        |text| format!("\n{text}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        |text| format!(" {text}").encode_utf16().flat_map(u16::to_be_bytes).collect(),
     ];
     let (manifest, key) = (scene.read(MANIFEST), scene.read("key"));
     for form in forms {

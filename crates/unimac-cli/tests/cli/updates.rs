@@ -101,6 +101,8 @@ fn excludes_read_as_in_gitignore() {
             .says(&format!("{paths} paths"));
     }
     Scene::new().run("tag tree --exclude [a").is(2).says("cannot exclude");
+    Scene::new().run("tag tree --exclude * --exclude !a").is(2).says("cannot be negated");
+    Scene::new().shell(r"touch 'tree/!a' && $U tag tree --exclude '\!a'").is(0).says("7 paths");
     Scene::new().run("tag tree --exclude /").is(2).says("must name something");
 }
 
@@ -137,4 +139,5 @@ fn the_manifest_may_live_anywhere() {
         )
         .is(0);
     scene.run("verify tree -m outside").is(0);
+    scene.shell("rm outside && $U tag tree -m alias").is(2).says("a link to nothing");
 }

@@ -68,6 +68,8 @@ impl<'a> Judge<'a> {
             None => (None, None, found.error.as_ref().map(cause)),
         };
         match sealed.as_ref().map(|sealed| difference(sealed, &found)) {
+            // An unreadable folder on the way to the part that is checked.
+            None if !self.filter.checks(&found.name) => {}
             None => self.finding(Problem::Added, &found.name, None),
             Some(detail) if matches == Some(false) => {
                 // A changed mode must not look like the only change.

@@ -11,10 +11,10 @@ use super::{MAX_LEN, MAX_LINE_LEN};
 pub fn decoded(mut input: impl Read) -> io::Result<impl BufRead> {
     let mut start = Vec::new();
     input.by_ref().take(2).read_to_end(&mut start)?;
-    // A manifest's first letter gives away UTF-16 that has no mark.
+    // A manifest begins with ASCII, which gives away UTF-16 that has no mark.
     let unmarked = match start[..] {
-        [b'u', 0] => Some(UTF_16LE),
-        [0, b'u'] => Some(UTF_16BE),
+        [1..0x80, 0] => Some(UTF_16LE),
+        [0, 1..0x80] => Some(UTF_16BE),
         _ => None,
     };
     let input = BufReader::with_capacity(64 << 10, io::Cursor::new(start).chain(input));
@@ -67,6 +67,9 @@ impl<R: BufRead> Lines<R> {
                 return Err(LineError::LongText);
             } else if exhausted || end.is_some() && !self.line().is_empty() {
                 return Ok(self.line());
+            } else if end.is_some() {
+                // Or each blank line would be scanned again with every later one.
+                self.line.clear();
             }
         }
     }
@@ -75,5 +78,17 @@ impl<R: BufRead> Lines<R> {
         let is_text = |byte: &u8| !matches!(byte, b' ' | b'\t');
         let end = self.line.iter().rposition(is_text).map_or(0, |last| last + 1);
         &self.line[self.line.iter().position(is_text).unwrap_or(0)..end]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stream_may_have_16_gib() {
+        let mut lines = Lines { len: (16 << 30) - 4, ..Lines::new(&b"one\n\n"[..]) };
+        assert!(matches!(lines.advance(), Ok(b"one")));
+        assert!(matches!(lines.advance(), Err(LineError::LongText)));
     }
 }

@@ -7,6 +7,7 @@ use std::io::{BufRead, BufReader, BufWriter, Read, Seek, Write};
 use hmac::{Hmac, Mac};
 use sha2::Sha256;
 use tempfile::SpooledTempFile;
+use unimac::Algorithm;
 
 use super::lines::{LineError, Lines, decoded};
 use super::{
@@ -14,6 +15,7 @@ use super::{
     word,
 };
 use crate::error::{Context, cannot};
+use crate::filter::Filter;
 use crate::name::unescape;
 use crate::{Error, ErrorKind, KeyId, MasterKey, Name, Place, printable};
 
@@ -39,7 +41,8 @@ impl Sealed {
             return Err(parser.refusal(LineError::LongText));
         }
         parser.version()?;
-        let algorithm = parser.field("algorithm")?;
+        let name = parser.field("algorithm")?;
+        let algorithm = name.parse().ok().filter(|&algorithm| is_allowed(algorithm));
         let key_id = parser.key_id(key)?;
         let (created, label) = (parser.field("created")?, parser.field("label")?);
         let modes = parser.lines.line() == b"modes";
@@ -47,16 +50,14 @@ impl Sealed {
             parser.accept()?;
         }
         let excludes = parser.excludes()?;
-        let (spool, bytes) = parser.entries(modes)?;
+        let (spool, bytes) = parser.entries(modes, algorithm)?;
         parser.check_seal()?;
 
-        let algorithm =
-            algorithm.parse().ok().filter(|&algorithm| is_allowed(algorithm)).ok_or_else(|| {
-                bad(
-                    place,
-                    format!("uses {}, which this release does not know", printable(&algorithm)),
-                )
-            })?;
+        let algorithm = algorithm.ok_or_else(|| {
+            bad(place, format!("uses {}, which this release does not know", printable(&name)))
+        })?;
+        Filter::new(&excludes, None, Vec::new())
+            .map_err(|error| bad(place, format!("is not understood: {error}")))?;
         let header = Header { algorithm, key_id, created, label, modes, excludes };
         Ok(Self {
             header,
@@ -179,7 +180,11 @@ impl<R: BufRead> Parser<'_, R> {
     }
 
     /// Checks the entries and copies them to a spool. Also returns the sum of their sizes.
-    fn entries(&mut self, modes: bool) -> Result<(SpooledTempFile, u64), Error> {
+    fn entries(
+        &mut self,
+        modes: bool,
+        algorithm: Option<Algorithm>,
+    ) -> Result<(SpooledTempFile, u64), Error> {
         let mut copy = BufWriter::with_capacity(64 << 10, spool());
         let (mut previous, mut bytes) = (None::<Name>, 0_u64);
         while self.value("seal").is_none() {
@@ -192,6 +197,10 @@ impl<R: BufRead> Parser<'_, R> {
                 return Err(self.altered("repeats a path or is out of order"));
             }
             if let Kind::File(content) = entry.kind {
+                let lengths = (content.nonce.len(), content.tag.len());
+                if algorithm.is_some_and(|known| lengths != (known.nonce_len(), known.tag_len())) {
+                    return Err(self.altered("has a nonce or tag of the wrong length"));
+                }
                 bytes = bytes.saturating_add(content.size);
             }
             previous = Some(entry.name);

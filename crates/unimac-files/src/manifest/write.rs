@@ -55,3 +55,28 @@ impl Writer {
         Ok(self.out.into_parts().0)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn writer() -> Writer {
+        let seal = MasterKey::generate().unwrap().seal();
+        Writer { out: BufWriter::new(spool()), seal, line: String::new(), len: 0 }
+    }
+
+    #[test]
+    fn a_line_may_have_512_kib() {
+        let mut writer = writer();
+        writer.write("x".repeat((512 << 10) - 1), "one").unwrap();
+        let error = writer.write("x".repeat(512 << 10), "two").unwrap_err();
+        assert_eq!(error.to_string(), "too long for a manifest: two");
+    }
+
+    #[test]
+    fn the_lines_may_have_8_gib() {
+        let mut writer = Writer { len: (8 << 30) - 4, ..writer() };
+        writer.write("one", "").unwrap();
+        assert!(writer.write("", "").unwrap_err().to_string().contains("tag it in parts"));
+    }
+}

@@ -8,6 +8,7 @@ use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::Path;
 
 use rustix::fs::{AtFlags, CWD, Dir, FileType, Mode, OFlags, openat, readlinkat, statat};
+use rustix::io::Errno;
 use rustix::process::{Resource, getrlimit};
 use tempfile::NamedTempFile;
 
@@ -39,7 +40,7 @@ impl Folder {
     }
 
     pub fn open_file(&self, name: &[u8]) -> io::Result<File> {
-        Ok(openat(&self.0, name, FILE | OFlags::NOFOLLOW, Mode::empty())?.into())
+        Ok(openat(&self.0, name, FILE | OFlags::NOFOLLOW, Mode::empty()).map_err(explain)?.into())
     }
 
     pub fn list(&self, modes: bool) -> io::Result<Vec<Child>> {
@@ -99,7 +100,20 @@ fn step(from: BorrowedFd<'_>, path: &[u8]) -> io::Result<(OwnedFd, usize)> {
         }
     }
     let used = memchr::memchr(b'/', path).unwrap_or(path.len());
-    Ok((openat(from, &path[..used], FOLDER | OFlags::NOFOLLOW, Mode::empty())?, used))
+    Ok((
+        openat(from, &path[..used], FOLDER | OFlags::NOFOLLOW, Mode::empty()).map_err(explain)?,
+        used,
+    ))
+}
+
+/// The walk saw a file or a folder there, so these two errors mean that something took its place.
+fn explain(errno: Errno) -> io::Error {
+    match errno {
+        Errno::LOOP | Errno::NOTDIR => {
+            io::Error::other("it or a folder above it was replaced during the run")
+        }
+        _ => errno.into(),
+    }
 }
 
 /// Opens a file without waiting for a FIFO's writer, and without following a link at its end.
@@ -147,6 +161,12 @@ pub fn temporary_file(folder: &Path, mode: u16) -> io::Result<NamedTempFile> {
     made.map_err(|error| failure.map_or(error, Into::into))
 }
 
+#[cfg(target_os = "linux")]
+pub fn nameless_file(folder: &Path) -> io::Result<File> {
+    let flags = OFlags::WRONLY | OFlags::TMPFILE | OFlags::CLOEXEC;
+    Ok(openat(CWD, folder, flags, Mode::from_raw_mode(0o666))?.into())
+}
+
 /// A file that `fill` has written before it gets its temporary name, so that a kill leaves nothing
 /// behind. `None` where the system cannot do that.
 #[cfg(target_os = "linux")]
@@ -156,11 +176,7 @@ pub fn filled_unseen(
 ) -> io::Result<Option<tempfile::TempPath>> {
     use std::os::fd::AsRawFd;
 
-    let flags = OFlags::WRONLY | OFlags::TMPFILE | OFlags::CLOEXEC;
-    let Ok(mut file) = openat(CWD, folder, flags, Mode::from_raw_mode(0o666)).map(File::from)
-    else {
-        return Ok(None);
-    };
+    let Ok(mut file) = nameless_file(folder) else { return Ok(None) };
     fill(&mut file)?;
     let source = format!("/proc/self/fd/{}", file.as_raw_fd());
     let link =
