@@ -2,7 +2,10 @@
 #![cfg(unix)]
 
 mod changes;
+#[cfg(target_os = "linux")]
+mod faults;
 mod keys;
+mod limits;
 mod manifests;
 mod other_commands;
 mod streams;
