@@ -1,0 +1,122 @@
+//! What only a caller of the library can see: observers and remote readers. The command's tests
+//! cover the rest.
+
+use std::fs;
+use std::num::NonZero;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use tempfile::TempDir;
+use unimac_files::remote::{Job, Outcome, Plan, Reader, read_batch};
+use unimac_files::{
+    Error, ErrorKind, Header, MasterKey, Observer, Report, TagOptions, Verdict, VerifyOptions, tag,
+    verify,
+};
+
+/// Two files of 5 and 6 bytes.
+fn scene() -> (TempDir, MasterKey) {
+    let tree = tempfile::tempdir().unwrap();
+    fs::write(tree.path().join("a"), "alpha").unwrap();
+    fs::write(tree.path().join("b"), "bravo!").unwrap();
+    (tree, MasterKey::generate().unwrap())
+}
+
+struct Workers<F>(F);
+
+impl<F: Fn(Plan, &[Job]) -> Vec<Outcome> + Sync> Reader for Workers<F> {
+    fn read(
+        &self,
+        plan: Plan,
+        jobs: &[Job],
+    ) -> Result<Vec<Outcome>, Box<dyn std::error::Error + Send + Sync>> {
+        Ok(self.0(plan, jobs))
+    }
+}
+
+fn tag_with(tree: &TempDir, key: &MasterKey, reader: &dyn Reader) -> Result<Report, Error> {
+    let mut options = TagOptions::default();
+    options.reader = Some(reader);
+    tag(&tree.path().into(), key, &options, &())
+}
+
+#[test]
+fn workers_get_the_files_that_need_reading_and_no_others() {
+    let (tree, key) = scene();
+    let asked = Mutex::new(Vec::new());
+    let workers = Workers(|plan, jobs: &[Job]| {
+        let describe = |job: &Job| format!("{} {} {}", job.name, job.check.is_some(), job.tag);
+        asked.lock().unwrap().push(jobs.iter().map(describe).collect::<Vec<_>>().join(", "));
+        read_batch(tree.path(), &[&key], plan, jobs, None).unwrap()
+    });
+    let verdict = || tag_with(&tree, &key, &workers).unwrap().verdict;
+    assert_eq!(verdict(), Verdict::Intact);
+    fs::write(tree.path().join("c"), "").unwrap();
+    assert_eq!(verdict(), Verdict::Differs);
+    ["a", "b"].iter().for_each(|name| fs::remove_file(tree.path().join(name)).unwrap());
+    assert_eq!(verdict(), Verdict::Differs);
+    assert_eq!(
+        *asked.lock().unwrap(),
+        ["a false true, b false true", "a true false, b true false"]
+    );
+}
+
+#[test]
+fn answers_that_do_not_fit_leave_no_manifest() {
+    let spoilers: [fn(&mut Vec<Outcome>); 2] = [
+        |outcomes| outcomes.truncate(1),
+        |outcomes| outcomes[1] = Outcome::Read { matches: true, fresh: None },
+    ];
+    for spoil in spoilers {
+        let (tree, key) = scene();
+        let workers = Workers(|plan, jobs: &[Job]| {
+            let mut outcomes = read_batch(tree.path(), &[&key], plan, jobs, None).unwrap();
+            spoil(&mut outcomes);
+            outcomes
+        });
+        assert!(tag_with(&tree, &key, &workers).unwrap_err().to_string().contains("do not fit"));
+        assert!(!tree.path().join("MANIFEST.unimac").exists());
+    }
+}
+
+#[derive(Default)]
+struct Meter {
+    total: AtomicU64,
+    read: AtomicU64,
+    cancels: bool,
+}
+
+impl Observer for Meter {
+    fn opened(&self, _: &Header, bytes: u64) {
+        self.total.store(bytes, Relaxed);
+    }
+
+    fn progress(&self, bytes: u64) {
+        self.read.fetch_add(bytes, Relaxed);
+    }
+
+    fn is_cancelled(&self) -> bool {
+        self.cancels && self.read.load(Relaxed) > 0
+    }
+}
+
+#[test]
+fn a_file_of_another_size_is_not_read() {
+    let (tree, key) = scene();
+    let data = tree.path().into();
+    assert_eq!(tag(&data, &key, &TagOptions::default(), &()).unwrap().bytes, 11);
+    fs::write(tree.path().join("b"), "longer than before").unwrap();
+    let meter = Meter::default();
+    let report = verify(&data, &key, &VerifyOptions::default(), &meter).unwrap();
+    assert_eq!((report.changed, meter.total.into_inner(), meter.read.into_inner()), (1, 11, 5));
+}
+
+#[test]
+fn a_cancelled_run_stops_reading_and_writes_nothing() {
+    let (tree, key) = scene();
+    let mut options = TagOptions::default();
+    options.threads = NonZero::new(1);
+    let meter = Meter { cancels: true, ..Meter::default() };
+    let error = tag(&tree.path().into(), &key, &options, &meter).unwrap_err();
+    assert_eq!((error.kind(), meter.read.into_inner()), (ErrorKind::Cancelled, 5));
+    assert!(!tree.path().join("MANIFEST.unimac").exists());
+}
