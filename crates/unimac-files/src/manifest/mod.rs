@@ -6,7 +6,9 @@ mod lines;
 mod read;
 mod write;
 
-pub use entry::{Content, Entry, Kind, Special};
+#[cfg(unix)]
+pub use entry::Special;
+pub use entry::{Content, Entry, Kind};
 pub use header::{Header, is_allowed};
 pub use read::{Entries, Sealed};
 pub use write::Writer;

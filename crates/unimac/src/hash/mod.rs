@@ -20,7 +20,7 @@ mod umac;
 mod vmac;
 
 pub use block::{CbcHash, LightMacHash, PmacHash};
-pub use field::{FieldHash, MatrixHash};
+pub(crate) use field::{FieldHash, MatrixHash};
 pub(crate) use horner::Horner;
 pub use lemac::LeMacHash;
 pub(crate) use lemac::OuterKeys;

@@ -32,7 +32,12 @@ pub fn multiply<const N: usize>(
     input: &[Block],
     output: &mut [Block],
 ) {
-    dispatch!(backend, ints(4), |cpu| multiply_all(cpu, tables, input, output));
+    // With words of 16 bytes, 512-bit vectors measured slower than 256-bit ones.
+    if N == 16 {
+        dispatch!(backend, ints(2), |cpu| multiply_all(cpu, tables, input, output));
+    } else {
+        dispatch!(backend, ints(4), |cpu| multiply_all(cpu, tables, input, output));
+    }
 }
 
 #[inline(always)]
