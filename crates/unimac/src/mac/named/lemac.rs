@@ -17,8 +17,8 @@ pub type LeMac0 = Ewcdm<LeMacHash<1>>;
 /// Key, nonce and tag have 16 bytes. Its security is heuristic.
 pub type PetitMac = Ewcdm<PetitMacHash>;
 
-/// `lemac-tree`: LeMac in a mode that fills wide registers and many threads. The fastest choice
-/// for long messages.
+/// `lemac-tree`: LeMac in a mode that fills wide registers and many threads, for long
+/// messages.
 ///
 /// Key, nonce and tag have 16 bytes. The mode is this project's and has had no outside review.
 pub type LeMacTree = Ewcdm<LeMacTreeHash>;
