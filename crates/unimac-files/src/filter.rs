@@ -21,7 +21,9 @@ impl Filter {
     ) -> Result<Self, Error> {
         let invalid = |error: globset::Error| {
             let pattern = printable(error.glob().unwrap_or_default());
-            ErrorKind::Usage.because(format!("cannot exclude {pattern}: {}", error.kind()))
+            // It may quote characters of the pattern.
+            let why = error.kind().to_string();
+            ErrorKind::Usage.because(format!("cannot exclude {pattern}: {}", printable(&why)))
         };
         let mut sets = [GlobSet::builder(), GlobSet::builder()];
         for exclude in excludes {

@@ -20,6 +20,7 @@ fn no_change_is_blessed_silently() {
         scene.run(&format!("tag tree {flags}")).is(1).finds(&["changed a"]).says("--update");
     }
     scene.run("tag tree --exclude a").is(1).finds(&["missing a (now excluded)"]);
+    scene.run("tag tree --exclude sub/").is(1).says("sub  (now excluded)");
     assert_eq!(scene.read(MANIFEST), manifest);
 }
 
@@ -103,6 +104,7 @@ fn excludes_read_as_in_gitignore() {
     Scene::new().run("tag tree --exclude [a").is(2).says("cannot exclude");
     Scene::new().run("tag tree --exclude * --exclude !a").is(2).says("cannot be negated");
     Scene::new().shell(r"touch 'tree/!a' && $U tag tree --exclude '\!a'").is(0).says("7 paths");
+    assert!(!Scene::new().run("tag tree --exclude [a-\x1b]").is(2).err.contains('\x1b'));
     Scene::new().run("tag tree --exclude /").is(2).says("must name something");
 }
 
