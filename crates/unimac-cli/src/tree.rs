@@ -16,9 +16,17 @@ pub fn tag(arguments: Tag, output: &mut Output) -> Status {
     if *manifest.as_ref().unwrap_or(path) == Place::Standard {
         output.move_to_stderr();
     }
-    let view = View::new(Verb::Tag, &arguments.common, output);
+    let view = View::new(Verb::Tag(accept(&arguments)), &arguments.common, output);
     let result = run_tag(&arguments, &view);
     view.close(result)
+}
+
+fn accept(arguments: &Tag) -> Accept {
+    match arguments {
+        Tag { update: true, .. } => Accept::Everything,
+        Tag { add: true, .. } => Accept::Added,
+        _ => Accept::Nothing,
+    }
 }
 
 fn run_tag(arguments: &Tag, view: &View<'_>) -> Result<Report, Failure> {
@@ -34,11 +42,7 @@ fn run_tag(arguments: &Tag, view: &View<'_>) -> Result<Report, Failure> {
     options.excludes =
         (sealed.no_excludes || !sealed.exclude.is_empty()).then(|| sealed.exclude.clone());
     options.modes = (sealed.modes || sealed.no_modes).then_some(sealed.modes);
-    if arguments.update {
-        options.accept = Accept::Everything;
-    } else if arguments.add {
-        options.accept = Accept::Added;
-    }
+    options.accept = accept(arguments);
 
     let key = match MasterKey::find(common.key.as_deref()) {
         // A new key could not check an existing manifest, and would hide that the old one is lost.

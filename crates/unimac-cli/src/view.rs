@@ -2,10 +2,11 @@
 
 use std::io::IsTerminal;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use indicatif::{BinaryBytes, ProgressBar, ProgressStyle};
 use serde_json::{Value, json};
-use unimac_files::{Finding, Header, Observer, Report, Verdict, printable};
+use unimac_files::{Accept, Finding, Header, Observer, Problem, Report, Verdict, printable};
 
 use crate::arguments::Common;
 use crate::output::Output;
@@ -13,7 +14,7 @@ use crate::status::{Failure, Status};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Verb {
-    Tag,
+    Tag(Accept),
     Verify,
     VerifyPart,
 }
@@ -22,6 +23,8 @@ pub struct View<'a> {
     verb: Verb,
     arguments: &'a Common,
     bar: Option<ProgressBar>,
+    /// A difference has been found and not accepted, which outranks any trouble that ends the run.
+    differs: AtomicBool,
     /// With the number of findings printed so far.
     output: Mutex<(&'a mut Output, u64)>,
 }
@@ -37,7 +40,7 @@ impl<'a> View<'a> {
         let bar = (!arguments.quiet && std::io::stderr().is_terminal()).then(|| {
             ProgressBar::no_length().with_style(style("{spinner} {bytes} read, {bytes_per_sec}"))
         });
-        Self { verb, arguments, bar, output: Mutex::new((output, 0)) }
+        Self { verb, arguments, bar, differs: false.into(), output: Mutex::new((output, 0)) }
     }
 
     fn print(&self, print: impl FnOnce(&mut Output, &mut u64)) {
@@ -58,6 +61,7 @@ impl<'a> View<'a> {
                 Verdict::Differs => Status::Inauthentic,
                 Verdict::Incomplete => Status::Trouble,
             },
+            Err(_) if *self.differs.get_mut() => Status::Inauthentic,
             Err(failure) => failure.status,
         };
         self.print(|output, findings| match &result {
@@ -70,7 +74,7 @@ impl<'a> View<'a> {
             Ok(report) if !self.arguments.quiet => output.line(self.summary(report, *findings)),
             _ => {}
         });
-        result.map_or_else(Failure::report, |_| status)
+        status.max(result.map_or_else(Failure::report, |_| status))
     }
 
     fn summary(&self, report: &Report, findings: u64) -> String {
@@ -80,24 +84,24 @@ impl<'a> View<'a> {
             "{unchanged} unchanged, {changed} changed, {missing} missing, {added} added, {unreadable} unreadable"
         );
         match (self.verb, report.verdict) {
-            (Verb::Tag, Verdict::Intact) if !report.written => {
+            (Verb::Tag(_), Verdict::Intact) if !report.written => {
                 format!("nothing has changed: {counts}")
             }
-            (Verb::Tag, Verdict::Intact) if findings == 0 => {
+            (Verb::Tag(_), Verdict::Intact) if findings == 0 => {
                 let paths = unchanged + added;
                 format!(
                     "wrote {manifest}: {paths} path{}, {size}",
                     if paths == 1 { "" } else { "s" }
                 )
             }
-            (Verb::Tag, Verdict::Intact) => format!("wrote {manifest}: {counts}"),
-            (Verb::Tag, Verdict::Differs) => {
+            (Verb::Tag(_), Verdict::Intact) => format!("wrote {manifest}: {counts}"),
+            (Verb::Tag(_), Verdict::Differs) => {
                 let flag = if changed + missing == 0 { "--add" } else { "--update" };
                 format!(
                     "NOT TAGGED: {counts}\nIf these differences are yours, {flag} accepts them."
                 )
             }
-            (Verb::Tag, Verdict::Incomplete) => format!("NOT TAGGED: {unreadable} unreadable"),
+            (Verb::Tag(_), Verdict::Incomplete) => format!("NOT TAGGED: {unreadable} unreadable"),
             (Verb::Verify, Verdict::Intact) => format!("OK, {size}: {counts}"),
             (Verb::VerifyPart, Verdict::Intact) => {
                 format!("OK in the part checked, {size}: {counts}")
@@ -140,7 +144,7 @@ fn summary_json(status: Status, result: &Result<Report, Failure>) -> Value {
 
 impl Observer for View<'_> {
     fn opened(&self, header: &Header, bytes: u64) {
-        if self.verb != Verb::Tag && !self.arguments.quiet && !self.arguments.json {
+        if !matches!(self.verb, Verb::Tag(_)) && !self.arguments.quiet && !self.arguments.json {
             self.print(|output, _| {
                 output.line(format_args!("label       {}", printable(&header.label)));
                 output.line(format_args!(
@@ -169,6 +173,13 @@ impl Observer for View<'_> {
     }
 
     fn found(&self, Finding { problem, name, detail, .. }: Finding) {
+        let harmless = matches!(
+            (self.verb, problem),
+            (_, Problem::Unreadable)
+                | (Verb::Tag(Accept::Everything), _)
+                | (Verb::Tag(Accept::Added), Problem::Added)
+        );
+        self.differs.fetch_or(!harmless, Ordering::Relaxed);
         let path = if name.as_bytes().is_empty() {
             self.arguments.path.to_string()
         } else {

@@ -1,6 +1,6 @@
 //! Long paths, few descriptors, and the edges of the limits. `../scale.py` measures their cost.
 
-use crate::{MANIFEST, Scene, noise};
+use crate::{MANIFEST, Runs, Scene, noise};
 
 #[test]
 fn paths_beyond_path_max_with_64_descriptors() {
@@ -52,4 +52,21 @@ fn a_manifest_of_the_greatest_size_is_not_refused_for_its_size() {
     let file = std::fs::File::options().write(true).open(scene.path(MANIFEST)).unwrap();
     file.set_len(16 << 30).unwrap();
     scene.run("verify tree").is(1).says("limit of 1 MiB");
+}
+
+#[test]
+fn a_refused_change_outranks_trouble_that_ends_the_run() {
+    let scene = Scene::tagged();
+    // Escaped, these paths fill more than the 16 MiB of a manifest that stay in memory.
+    scene.write("tree/z/leaf", "");
+    for _ in 0..220 {
+        std::fs::create_dir(scene.path("above")).unwrap();
+        std::fs::rename(scene.path("tree/z"), scene.path("above").join("%".repeat(255))).unwrap();
+        std::fs::rename(scene.path("above"), scene.path("tree/z")).unwrap();
+    }
+    let tag = |flag| scene.command(&format!("tag tree {flag}")).env("TMPDIR", "absent").run();
+    tag("--add").is(2).says("working copy");
+    scene.write("tree/a", "changed");
+    tag("--add").is(1).says("working copy");
+    tag("--update").is(2).says("working copy");
 }
