@@ -2,6 +2,7 @@
 
 use unimac::{Key, Mac};
 use unimac_files::Place;
+use unimac_files::internal::{absorb, algorithm_key};
 use zeroize::Zeroizing;
 
 use crate::arguments;
@@ -11,7 +12,7 @@ use crate::status::Failure;
 pub fn run(arguments: arguments::Mac, output: &mut Output) -> Result<(), Failure> {
     let arguments::Mac { file, algorithm, key, key_hex, nonce, verify } = arguments;
     let key = match key {
-        Some(file) => unimac_files::algorithm_key(algorithm, &file)?,
+        Some(file) => algorithm_key(algorithm, &file)?,
         None => {
             let text = Zeroizing::new(key_hex.unwrap_or_default());
             Key::new(algorithm, &Zeroizing::new(hex("--key-hex", &text)?))?
@@ -26,7 +27,7 @@ pub fn run(arguments: arguments::Mac, output: &mut Output) -> Result<(), Failure
     let mut stream = key.start(&hex("--nonce", &nonce.unwrap_or_default())?)?;
     let claimed = verify.map(|tag| hex("--verify", &tag)).transpose()?;
 
-    unimac_files::absorb(&mut stream, &file.unwrap_or(Place::Standard))?;
+    absorb(&mut stream, &file.unwrap_or(Place::Standard))?;
     match claimed {
         Some(tag) => stream.verify(&tag)?,
         None => output.line(stream.finish()),

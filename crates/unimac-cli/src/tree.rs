@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use unimac_files::internal::has_manifest;
 use unimac_files::{
     Accept, ErrorKind, MasterKey, Place, Report, TagOptions, VerifyOptions, printable,
 };
@@ -47,17 +48,13 @@ fn run_tag(arguments: &Tag, view: &View<'_>) -> Result<Report, Failure> {
     let key = match MasterKey::find(common.key.as_deref()) {
         // A new key could not check an existing manifest, and would hide that the old one is lost.
         Err(error) if error.kind() == ErrorKind::NoKey && new_key.is_none() => {
-            if unimac_files::has_manifest(&common.path, &options)? && !options.force {
+            if has_manifest(&common.path, &options)? && !options.force {
                 return Err(error.into());
             }
             create_default_key()?
         }
         found => found?,
     };
-    [Some(&key), new_key.as_ref()]
-        .into_iter()
-        .flatten()
-        .for_each(|key| warn_if_inside(key, &common.path));
     unimac_files::tag(&common.path, &key, &options, view).map_err(|error| {
         let mut failure = Failure::from(error);
         if failure.status == Status::Inauthentic {
@@ -78,10 +75,8 @@ pub fn verify(arguments: Verify, output: &mut Output) -> Status {
 
     let verb = if options.only.is_empty() { Verb::Verify } else { Verb::VerifyPart };
     let view = View::new(verb, &common, output);
-    let result = MasterKey::find(common.key.as_deref()).and_then(|key| {
-        warn_if_inside(&key, &common.path);
-        unimac_files::verify(&common.path, &key, &options, &view)
-    });
+    let result = MasterKey::find(common.key.as_deref())
+        .and_then(|key| unimac_files::verify(&common.path, &key, &options, &view));
     view.close(result.map_err(Failure::from))
 }
 
@@ -102,16 +97,4 @@ fn create_default_key() -> Result<MasterKey, Failure> {
         printable(&path)
     ));
     Ok(key)
-}
-
-fn warn_if_inside(key: &MasterKey, data: &Place) {
-    if let (Some(file), Place::Path(tree)) = (key.file(), data)
-        && let (Ok(real_file), Ok(real_tree)) = (fs::canonicalize(file), fs::canonicalize(tree))
-        && real_file.starts_with(real_tree)
-    {
-        note(format_args!(
-            "warning: the key {} is inside {data}; whoever can read it there can forge the manifest",
-            printable(file)
-        ));
-    }
 }

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use unimac_files::{Accept, Finding, Header, Observer, Problem, Report, Verdict, printable};
 
 use crate::arguments::Common;
-use crate::output::Output;
+use crate::output::{Output, note};
 use crate::status::{Failure, Status};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -125,6 +125,7 @@ fn summary_json(status: Status, result: &Result<Report, Failure>) -> Value {
     json!({
         "ok": status == Status::Success,
         "status": status.code(),
+        "verdict": report.verdict.to_string(),
         "manifest": report.manifest.to_string(),
         "written": report.written,
         "algorithm": header.algorithm.name(),
@@ -164,6 +165,10 @@ impl Observer for View<'_> {
             ));
             bar.set_length(bytes);
         }
+    }
+
+    fn warning(&self, message: &str) {
+        self.print(|_, _| note(format_args!("warning: {message}")));
     }
 
     fn progress(&self, bytes: u64) {

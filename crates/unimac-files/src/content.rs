@@ -9,22 +9,31 @@ use crate::error::Context;
 use crate::sys::{self, Stamp};
 use crate::{Error, Observer, Place};
 
-/// Reads all of `file`, on all threads if it is large. Follow it with [`check_unchanged`].
+/// Reads all `len` bytes of `file` on all threads. Follow it with [`check_unchanged`].
 pub fn feed_file(
     streams: &mut [Stream<&Key>],
     file: &File,
     len: u64,
     observer: &dyn Observer,
 ) -> io::Result<()> {
+    Stream::update_from(streams, len, |offset, buffer| read_at(file, buffer, offset, observer))
+}
+
+/// Reads all of `file`, which should have the length of `buffer`.
+pub fn read_whole(mut file: &File, buffer: &mut [u8], observer: &dyn Observer) -> io::Result<()> {
     // Some files, as in /proc, claim to be empty and are not.
-    if len == 0 && (&*file).read(&mut [0])? > 0 {
+    if buffer.is_empty() && file.read(&mut [0])? > 0 {
         return Err(changed());
     }
-    Stream::update_from(streams, len, |offset, buffer| match sys::read_at(file, buffer, offset) {
+    read_at(file, buffer, 0, observer)
+}
+
+fn read_at(file: &File, buffer: &mut [u8], offset: u64, observer: &dyn Observer) -> io::Result<()> {
+    match sys::read_at(file, buffer, offset) {
         Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => Err(changed()),
         Err(error) => Err(error),
         Ok(()) => advance(observer, buffer.len()),
-    })
+    }
 }
 
 pub fn check_unchanged(file: &File, before: &Metadata) -> io::Result<()> {

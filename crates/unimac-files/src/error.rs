@@ -1,7 +1,7 @@
 use std::fmt::Display;
 use std::io;
 
-/// Why a job stopped. It says what happened, to which path, and what to do next.
+/// Why a job stopped. Its message is for people, and names the path; programs go by its kind.
 #[derive(Debug, thiserror::Error)]
 #[error("{message}")]
 pub struct Error {
@@ -25,6 +25,10 @@ pub enum ErrorKind {
     BadKey,
     /// There is no manifest to verify against.
     NoManifest,
+    /// A manifest cannot be written where it is to go.
+    ManifestPlace,
+    /// The data is a device or a pipe, which can be read only as a stream.
+    SpecialFile,
     /// The options make no sense.
     Usage,
     /// Reading or writing failed.
@@ -48,6 +52,10 @@ impl Error {
     /// Its kind.
     pub fn kind(&self) -> ErrorKind {
         self.kind
+    }
+
+    pub(crate) fn with_kind(self, kind: ErrorKind) -> Self {
+        Self { kind, ..self }
     }
 }
 

@@ -13,7 +13,7 @@ use zeroize::Zeroizing;
 
 use crate::error::Context;
 use crate::place::folder_of;
-use crate::{Error, ErrorKind, printable, sys};
+use crate::{Error, ErrorKind, Observer, Place, printable, sys};
 
 const FAMILY: &[u8] = b"unimac-key-";
 const PREFIX: &[u8] = b"unimac-key-1:";
@@ -56,7 +56,7 @@ impl MasterKey {
         match fs::symlink_metadata(&path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
                 Err(ErrorKind::NoKey.because(format!(
-                    "no key: there is none at {}; name yours with --key or UNIMAC_KEY_FILE",
+                    "no key: there is none at {}, and UNIMAC_KEY_FILE is not set",
                     printable(&path)
                 )))
             }
@@ -66,8 +66,7 @@ impl MasterKey {
 
     /// `unimac/key` in the user's configuration folder.
     pub fn default_path() -> Result<PathBuf, Error> {
-        let missing =
-            || ErrorKind::NoKey.because("no key, and no home folder to keep one in; use --key");
+        let missing = || ErrorKind::NoKey.because("no key, and no home folder to keep one in");
         Ok(dirs::config_dir().ok_or_else(missing)?.join("unimac").join("key"))
     }
 
@@ -119,6 +118,18 @@ impl MasterKey {
     /// The file that the key came from or was saved to.
     pub fn file(&self) -> Option<&Path> {
         self.file.as_deref()
+    }
+
+    pub(crate) fn warn_if_inside(&self, data: &Place, observer: &dyn Observer) {
+        if let (Some(file), Place::Path(tree)) = (self.file(), data)
+            && let (Ok(real_file), Ok(real_tree)) = (fs::canonicalize(file), fs::canonicalize(tree))
+            && real_file.starts_with(real_tree)
+        {
+            observer.warning(&format!(
+                "the key {} is inside {data}; whoever can read it there can forge the manifest",
+                printable(file)
+            ));
+        }
     }
 
     /// Its public name.

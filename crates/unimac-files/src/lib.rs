@@ -18,14 +18,16 @@
 mod compare;
 mod content;
 mod error;
+mod escape;
 mod filter;
+mod job;
 mod key;
 mod lookalike;
 mod manifest;
 mod name;
 mod place;
 mod reader;
-pub mod remote;
+mod remote;
 mod report;
 mod store;
 mod sys;
@@ -33,12 +35,23 @@ mod tag;
 mod verify;
 mod walk;
 
-pub use content::absorb;
 pub use error::{Error, ErrorKind};
-pub use key::{KeyId, MasterKey, algorithm_key};
+pub use escape::printable;
+pub use key::{KeyId, MasterKey};
 pub use manifest::Header;
-pub use name::{Name, printable};
+pub use name::Name;
 pub use place::Place;
 pub use report::{Finding, Observer, Problem, Report, Verdict};
-pub use tag::{Accept, TagOptions, has_manifest, tag};
+pub use tag::{Accept, TagOptions, tag};
 pub use verify::{VerifyOptions, verify};
+
+/// What the command and the Python package need besides. It may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::content::absorb;
+    pub use crate::job::{Job, Outcome, Plan};
+    pub use crate::key::algorithm_key;
+    pub use crate::manifest::Content;
+    pub use crate::remote::{Reader, read_batch};
+    pub use crate::tag::has_manifest;
+}

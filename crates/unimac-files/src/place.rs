@@ -5,6 +5,7 @@ use crate::printable;
 
 /// Where data or a manifest is.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Place {
     /// A file or folder.
     Path(PathBuf),

@@ -8,15 +8,19 @@ use std::sync::Mutex;
 use rayon::ThreadPool;
 use unimac::{Algorithm, Key, Mac, Nonce, Stream};
 
-use crate::content::{changed, check_unchanged, feed_file, feed_stream};
+use crate::content::{changed, check_unchanged, feed_file, feed_stream, read_whole};
 use crate::error::cause;
-use crate::remote::{Content, Job, Outcome, Plan};
+use crate::job::{Job, Outcome, Plan};
+use crate::manifest::Content;
 use crate::walk::{Cursor, Root};
 use crate::{Error, ErrorKind, KeyId, MasterKey, Observer, sys};
 
 /// By default there are no more threads than this. Memory is the limit long before.
 const USUAL_MAX_THREADS: usize = 32;
 const MAX_THREADS: usize = 256;
+
+/// A file of up to this size is read whole and tagged in one call, which needs no stream.
+const SMALL_FILE: usize = 64 << 10;
 
 pub fn pool(threads: Option<NonZero<usize>>) -> Result<ThreadPool, Error> {
     let cores =
@@ -61,12 +65,12 @@ impl<'a> LocalReader<'a> {
             Some(jobs.split_off(..count)?.iter().zip(outcomes.split_off_mut(..count)?))
         };
         let work = || {
-            let mut cursor = None;
+            let mut scratch = Scratch { cursor: None, buffer: vec![0; SMALL_FILE] };
             for (job, outcome) in
                 std::iter::from_fn(take).flatten().take_while(|_| !self.observer.is_cancelled())
             {
                 *outcome = self
-                    .read(&mut cursor, job)
+                    .read(&mut scratch, job)
                     .unwrap_or_else(|error| Outcome::Unreadable(cause(&error)));
             }
         };
@@ -74,22 +78,22 @@ impl<'a> LocalReader<'a> {
         outcomes
     }
 
-    fn read(&self, cursor: &mut Option<Cursor<'a>>, job: &Job) -> io::Result<Outcome> {
+    fn read(&self, scratch: &mut Scratch<'a>, job: &Job) -> io::Result<Outcome> {
         let file = match self.root {
             Root::Tree(root, _) => {
-                cursor.get_or_insert_with(|| Cursor::new(root)).open_file(&job.name)?
+                scratch.cursor.get_or_insert_with(|| Cursor::new(root)).open_file(&job.name)?
             }
             Root::File(path) => sys::open_untrusted(path)?,
             Root::Stream => {
-                return self.digest(job, |streams| {
+                return self.in_pieces(job, |streams| {
                     feed_stream(streams, io::stdin().lock(), self.observer)
                 });
             }
         };
-        self.read_file(&file, job)
+        self.read_file(&file, &mut scratch.buffer, job)
     }
 
-    fn read_file(&self, file: &File, job: &Job) -> io::Result<Outcome> {
+    fn read_file(&self, file: &File, buffer: &mut [u8], job: &Job) -> io::Result<Outcome> {
         let metadata = file.metadata()?;
         let size = metadata.len();
         if !metadata.is_file() {
@@ -97,8 +101,15 @@ impl<'a> LocalReader<'a> {
         } else if !job.tag && job.check.as_ref().is_none_or(|sealed| sealed.size != size) {
             return Ok(Outcome::Read { matches: false, fresh: None });
         }
-        let outcome = self
-            .digest(job, |streams| feed_file(streams, file, size, self.observer).map(|()| size))?;
+        let outcome = if size <= buffer.len() as u64 {
+            let bytes = &mut buffer[..size as usize];
+            read_whole(file, bytes, self.observer)?;
+            self.at_once(job, bytes)?
+        } else {
+            self.in_pieces(job, |streams| {
+                feed_file(streams, file, size, self.observer).map(|()| size)
+            })?
+        };
         // One small read that gave the sealed bytes needs no second look, which saves a system call.
         if size > 16 << 10 || outcome != (Outcome::Read { matches: true, fresh: None }) {
             check_unchanged(file, &metadata)?;
@@ -107,33 +118,47 @@ impl<'a> LocalReader<'a> {
     }
 
     /// A tag under the sealed nonce is only ever compared. What is stored has a nonce of its own.
-    fn digest(
+    fn fresh_nonce(&self, job: &Job) -> io::Result<Option<Nonce>> {
+        let nonce = job.tag.then(|| Nonce::random(self.tag.algorithm().nonce_len()));
+        nonce.transpose().map_err(io::Error::other)
+    }
+
+    fn at_once(&self, job: &Job, bytes: &[u8]) -> io::Result<Outcome> {
+        let size = bytes.len() as u64;
+        let matches = (job.check.as_ref()).is_some_and(|old| {
+            old.size == size && self.check.verify(&old.nonce, bytes, &old.tag).is_ok()
+        });
+        let tag = |nonce: Nonce| Ok(Content::new(size, &nonce, &self.tag.tag(&nonce, bytes)?));
+        let fresh = self.fresh_nonce(job)?.map(tag).transpose();
+        Ok(Outcome::Read { matches, fresh: fresh.map_err(io::Error::other::<unimac::Error>)? })
+    }
+
+    /// `feed` gives the streams the bytes, and returns their number.
+    fn in_pieces(
         &self,
         job: &Job,
         feed: impl FnOnce(&mut [Stream<&Key>]) -> io::Result<u64>,
     ) -> io::Result<Outcome> {
-        let nonce = job.tag.then(|| Nonce::random(self.tag.algorithm().nonce_len()));
-        let nonce = nonce.transpose().map_err(io::Error::other)?;
+        let nonce = self.fresh_nonce(job)?;
         let starts = [
             job.check.as_ref().map(|old| self.check.start(&old.nonce)),
             nonce.map(|new| self.tag.start(&new)),
         ];
-        let mut streams = starts
-            .into_iter()
-            .flatten()
-            .collect::<Result<Vec<_>, _>>()
-            .map_err(io::Error::other)?;
+        let streams: Result<Vec<_>, _> = starts.into_iter().flatten().collect();
+        let mut streams = streams.map_err(io::Error::other)?;
         let size = feed(&mut streams)?;
 
         let mut streams = streams.into_iter();
         let matches = (job.check.iter().zip(&mut streams))
             .any(|(old, s)| s.verify(&old.tag).is_ok() && old.size == size);
         let fresh = nonce.zip(streams.next());
-        let fresh = fresh.map(|(nonce, stream)| Content {
-            size,
-            nonce: nonce.to_vec(),
-            tag: stream.finish().to_vec(),
-        });
+        let fresh = fresh.map(|(nonce, stream)| Content::new(size, &nonce, &stream.finish()));
         Ok(Outcome::Read { matches, fresh })
     }
+}
+
+/// What a thread keeps from one file to the next.
+struct Scratch<'a> {
+    cursor: Option<Cursor<'a>>,
+    buffer: Vec<u8>,
 }

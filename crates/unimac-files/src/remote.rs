@@ -7,46 +7,10 @@
 
 use std::path::Path;
 
-use unimac::Algorithm;
-
-pub use crate::manifest::Content;
+use crate::job::{Job, Outcome, Plan};
 use crate::reader::LocalReader;
 use crate::walk::Root;
-use crate::{Error, KeyId, MasterKey, Name};
-
-/// The keys and algorithms of a run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Plan {
-    /// Those of the manifest that files are checked against.
-    pub check: (KeyId, Algorithm),
-    /// Those of the manifest being written.
-    pub tag: (KeyId, Algorithm),
-}
-
-/// One file to read.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Job {
-    /// Where it is in the tree.
-    pub name: Name,
-    /// What to compare it with.
-    pub check: Option<Content>,
-    /// Whether to tag it under a new nonce, on the same read.
-    pub tag: bool,
-}
-
-/// What came of a [`Job`].
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Outcome {
-    /// The file was read, or its size showed that there was no need.
-    Read {
-        /// There was something to compare it with, and it agrees.
-        matches: bool,
-        /// The new tag, if one was asked for.
-        fresh: Option<Content>,
-    },
-    /// Why it could not be read.
-    Unreadable(String),
-}
+use crate::{Error, MasterKey};
 
 /// Something that gets files read.
 pub trait Reader: Sync {

@@ -10,6 +10,9 @@ pub trait Observer: Sync {
     /// The manifest's seal is good. Its files have `bytes` bytes in all.
     fn opened(&self, header: &Header, bytes: u64) {}
 
+    /// Something is unwise, but the run goes on. The message is for people.
+    fn warning(&self, message: &str) {}
+
     /// This many more bytes have been read.
     fn progress(&self, bytes: u64) {}
 
@@ -38,6 +41,7 @@ pub struct Finding {
 
 /// What can be wrong with a path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Problem {
     /// Its bytes, type, link target or sealed permission bits differ.
     Changed,
@@ -60,7 +64,7 @@ impl fmt::Display for Problem {
     }
 }
 
-/// How a run that reached its end came out.
+/// How a run that reached its end came out. There will be no fourth way.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
 pub enum Verdict {
@@ -70,6 +74,16 @@ pub enum Verdict {
     Differs,
     /// There are none of those, but some paths could not be read.
     Incomplete,
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Intact => "intact",
+            Self::Differs => "differs",
+            Self::Incomplete => "incomplete",
+        })
+    }
 }
 
 /// The outcome of a run. **Look at its verdict**: differences are not errors.

@@ -80,11 +80,10 @@ impl Store {
         let Place::Path(path) = place else {
             return Sealed::open(io::stdin().lock(), None, key, place);
         };
-        let found = self.found.as_ref().ok_or_else(|| {
-            ErrorKind::NoManifest.because(format!(
-                "no manifest at {place}; `unimac tag` makes one, and -m names another"
-            ))
-        })?;
+        let found = self
+            .found
+            .as_ref()
+            .ok_or_else(|| ErrorKind::NoManifest.because(format!("no manifest at {place}")))?;
         let irregular = || {
             ErrorKind::BadManifest.because(format!("the manifest {place} is not a regular file"))
         };
@@ -107,11 +106,11 @@ impl Store {
         mut precious: impl Iterator<Item = &'a Path>,
     ) -> Result<(), Error> {
         let refuse = |why| {
-            Err(ErrorKind::Usage
+            Err(ErrorKind::ManifestPlace
                 .because(format!("cannot write the manifest {}: {why}", self.place)))
         };
         if self.named && self.found.as_ref().is_some_and(|found| !found.is_file()) {
-            refuse("it is not a regular file (`-m -` writes to standard output)")
+            refuse("it is not a regular file")
         } else if !self.exists() && matches!(&self.place, Place::Path(path) if path.is_symlink()) {
             refuse("it is a link to nothing")
         } else if self.exists() && precious.any(|path| fs::canonicalize(path).ok() == self.real) {
@@ -132,7 +131,8 @@ impl Store {
         }
         sys::temporary_file(folder, 0o666)
             .map(drop)
-            .cannot("write the manifest", format_args!("{} (-m names another place)", self.place))
+            .cannot("write the manifest", &self.place)
+            .map_err(|error| error.with_kind(ErrorKind::ManifestPlace))
     }
 
     /// Replaces the manifest with `text`, whole or not at all.

@@ -4,8 +4,9 @@ use unimac::Algorithm;
 
 use crate::compare::Comparison;
 use crate::filter::Filter;
+use crate::job::Plan;
 use crate::manifest::{Writer, is_allowed};
-use crate::remote::{Plan, Reader};
+use crate::remote::Reader;
 use crate::store::Store;
 use crate::walk::Root;
 use crate::{Error, ErrorKind, Header, MasterKey, Observer, Place, Report, Verdict};
@@ -47,7 +48,8 @@ pub struct TagOptions<'a> {
     pub new_key: Option<&'a MasterKey>,
     /// By default, one for each core. With one, files are read strictly in order.
     pub threads: Option<NonZero<usize>>,
-    /// Reads the files in place of this machine's threads.
+    /// Reads the files in place of this machine's threads. No part of the stable interface.
+    #[doc(hidden)]
     pub reader: Option<&'a dyn Reader>,
 }
 
@@ -73,6 +75,7 @@ pub fn tag(
     observer: &dyn Observer,
 ) -> Result<Report, Error> {
     let new_key = options.new_key.unwrap_or(key);
+    [key].into_iter().chain(options.new_key).for_each(|key| key.warn_if_inside(data, observer));
     let (root, store) = locate(data, options)?;
     let file = if let Root::File(path) = &root { Some(path.as_path()) } else { None };
     store.check_target([file, key.file(), new_key.file()].into_iter().flatten())?;

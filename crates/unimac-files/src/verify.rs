@@ -3,8 +3,9 @@ use std::path::PathBuf;
 
 use crate::compare::Comparison;
 use crate::filter::Filter;
+use crate::job::Plan;
 use crate::manifest::Sealed;
-use crate::remote::{Plan, Reader};
+use crate::remote::Reader;
 use crate::store::Store;
 use crate::walk::Root;
 use crate::{Accept, Error, ErrorKind, MasterKey, Name, Observer, Place, Report, printable};
@@ -21,7 +22,8 @@ pub struct VerifyOptions<'a> {
     pub only: Vec<PathBuf>,
     /// By default, one for each core. With one, files are read strictly in order.
     pub threads: Option<NonZero<usize>>,
-    /// Reads the files in place of this machine's threads.
+    /// Reads the files in place of this machine's threads. No part of the stable interface.
+    #[doc(hidden)]
     pub reader: Option<&'a dyn Reader>,
 }
 
@@ -45,6 +47,7 @@ pub fn verify(
         Name::from_path(part).ok_or_else(|| ErrorKind::Usage.because(outside()))
     });
     let only = only.collect::<Result<Vec<_>, _>>()?;
+    key.warn_if_inside(data, observer);
     let root = Root::open(data)?;
     if !only.is_empty() && !matches!(root, Root::Tree(..)) {
         return Err(ErrorKind::Usage
@@ -52,8 +55,8 @@ pub fn verify(
     }
     let store = Store::new(data, &root, options.manifest.as_ref(), "/dev/stdin")?;
     if (data, &store.place) == (&Place::Standard, &Place::Standard) {
-        return Err(ErrorKind::Usage
-            .because("the data is on standard input, so name its manifest with -m FILE"));
+        return Err(ErrorKind::NoManifest
+            .because("the data is on standard input, so its manifest must be a file"));
     }
 
     let Sealed { header, bytes, entries } = store.open(key)?;

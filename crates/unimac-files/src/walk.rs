@@ -6,8 +6,8 @@ use std::path::PathBuf;
 
 use crate::error::Context;
 use crate::filter::Filter;
-use crate::manifest::{Entry, Kind, MAX_DEPTH};
-use crate::name::below;
+use crate::manifest::{Entry, Kind};
+use crate::name::{MAX_DEPTH, below};
 use crate::sys::{Child, Folder};
 use crate::{Error, ErrorKind, Name, Place};
 
@@ -23,10 +23,9 @@ impl Root {
         let Place::Path(path) = data else { return Ok(Self::Stream) };
         let metadata = fs::metadata(path).cannot("read", data)?;
         if !metadata.is_dir() && !metadata.is_file() {
-            let advice =
-                "to read a device or a pipe, give `-` as the path and redirect standard input";
-            return Err(ErrorKind::Usage
-                .because(format!("{data} is neither a file nor a folder; {advice}")));
+            return Err(
+                ErrorKind::SpecialFile.because(format!("{data} is neither a file nor a folder"))
+            );
         }
         let real = fs::canonicalize(path).cannot("read", data)?;
         Ok(if metadata.is_dir() {

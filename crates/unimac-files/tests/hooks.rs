@@ -7,7 +7,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use tempfile::TempDir;
-use unimac_files::remote::{Job, Outcome, Plan, Reader, read_batch};
+use unimac_files::internal::{Job, Outcome, Plan, Reader, read_batch};
 use unimac_files::{
     Error, ErrorKind, Header, MasterKey, Observer, Report, TagOptions, Verdict, VerifyOptions, tag,
     verify,

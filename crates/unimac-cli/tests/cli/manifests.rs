@@ -93,6 +93,12 @@ fn each_kind_of_failure_has_its_own_message() {
     let manifest = scene.read(MANIFEST);
     scene.run("keygen other").is(0);
     scene.run("verify tree --key other").is(1).says("another key");
+    let id = format!("key-id {}", hex::encode(derived("key-id", 8)));
+    scene.write("damaged", scene.read(MANIFEST).replace(&id, "key-id 0000000000000000"));
+    scene
+        .run("verify tree -m damaged")
+        .is(1)
+        .says("altered or damaged: line 3 gives the wrong key id");
     for (altered, message) in [
         (manifest.replace("lemac-tree", "lemac0"), "has been altered"),
         (manifest.replace("manifest 1", "manifest 27"), "version 27"),

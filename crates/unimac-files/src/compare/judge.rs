@@ -2,11 +2,11 @@
 
 use super::merge::Pair;
 use crate::error::cause;
+use crate::escape::Escaped;
 use crate::filter::Filter;
+use crate::job::Outcome;
 use crate::lookalike::Lookalikes;
 use crate::manifest::{Entry, Kind, Writer};
-use crate::name::Escaped;
-use crate::remote::Outcome;
 use crate::walk::Found;
 use crate::{Error, Finding, Name, Observer, Problem, Report, printable};
 

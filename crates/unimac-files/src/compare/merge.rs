@@ -4,8 +4,8 @@ use std::cmp::Ordering;
 use std::iter::Peekable;
 
 use crate::filter::Filter;
+use crate::job::Job;
 use crate::manifest::{Entries, Entry, Kind};
-use crate::remote::Job;
 use crate::walk::{Found, Walk};
 use crate::{Accept, Error, Name};
 

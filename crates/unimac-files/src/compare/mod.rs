@@ -14,9 +14,10 @@ use merge::{Batch, Merge};
 
 use crate::error::Context;
 use crate::filter::Filter;
+use crate::job::{Job, Outcome, Plan};
 use crate::manifest::{Entries, Writer};
 use crate::reader::{LocalReader, pool};
-use crate::remote::{Job, Outcome, Plan, Reader};
+use crate::remote::Reader;
 use crate::walk::{Root, Walk};
 use crate::{Accept, Error, ErrorKind, MasterKey, Observer, Place, Report, Verdict};
 

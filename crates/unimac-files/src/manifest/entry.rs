@@ -3,10 +3,11 @@
 use std::fmt;
 
 use base16ct::HexDisplay;
+use smallvec::SmallVec;
 
 use super::word;
 use crate::Name;
-use crate::name::{Escaped, unescape};
+use crate::escape::{Escaped, unescape};
 
 /// `C` is what is known of a file's bytes: nothing yet, for an entry that comes from the walk.
 #[derive(Clone, Debug, PartialEq)]
@@ -40,9 +41,16 @@ pub struct Content {
     /// In bytes.
     pub size: u64,
     /// Empty if the algorithm takes none.
-    pub nonce: Vec<u8>,
+    pub nonce: SmallVec<[u8; 16]>,
     /// The algorithm's own tag of the bytes.
-    pub tag: Vec<u8>,
+    pub tag: SmallVec<[u8; 16]>,
+}
+
+impl Content {
+    /// Copies the nonce and the tag.
+    pub fn new(size: u64, nonce: &[u8], tag: &[u8]) -> Self {
+        Self { size, nonce: nonce.into(), tag: tag.into() }
+    }
 }
 
 impl<C> Kind<C> {
@@ -109,8 +117,10 @@ fn number(field: &[u8], radix: u32) -> Option<u64> {
     u64::from_str_radix(str::from_utf8(field).ok()?, radix).ok()
 }
 
-fn hex(field: &[u8]) -> Option<Vec<u8>> {
-    if field == b"-" { Some(Vec::new()) } else { base16ct::lower::decode_vec(field).ok() }
+fn hex(field: &[u8]) -> Option<SmallVec<[u8; 16]>> {
+    let digits = if field == b"-" { &[] } else { field };
+    let mut bytes = SmallVec::from_elem(0, digits.len() / 2);
+    base16ct::lower::decode(digits, &mut bytes).is_ok().then_some(bytes)
 }
 
 impl fmt::Display for Entry {

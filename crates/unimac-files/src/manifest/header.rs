@@ -4,7 +4,7 @@ use unimac::Algorithm;
 
 use super::FIRST_LINE;
 use crate::KeyId;
-use crate::name::Escaped;
+use crate::escape::Escaped;
 
 /// What a manifest seals besides its entries.
 #[derive(Clone, Debug, PartialEq, Eq)]

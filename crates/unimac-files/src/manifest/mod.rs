@@ -21,8 +21,6 @@ const FIRST_LINE: &str = "unimac-manifest 1";
 const MAX_LEN: u64 = 16 << 30;
 /// The most bytes in a line, together with the blank lines before it.
 const MAX_LINE_LEN: usize = 1 << 20;
-/// The most components in a path.
-pub const MAX_DEPTH: usize = 10_000;
 
 /// A private copy of a manifest: in memory while it is small, then in a temporary file that has no
 /// name. So memory does not grow with the tree, and nobody can change a manifest after its check.

@@ -11,12 +11,12 @@ use unimac::Algorithm;
 
 use super::lines::{LineError, Lines, decoded};
 use super::{
-    Entry, FIRST_LINE, Header, Kind, MAX_DEPTH, MAX_LEN, MAX_LINE_LEN, SPOOL, is_allowed, spool,
-    word,
+    Entry, FIRST_LINE, Header, Kind, MAX_LEN, MAX_LINE_LEN, SPOOL, is_allowed, spool, word,
 };
 use crate::error::{Context, cannot};
+use crate::escape::unescape;
 use crate::filter::Filter;
-use crate::name::unescape;
+use crate::name::MAX_DEPTH;
 use crate::{Error, ErrorKind, KeyId, MasterKey, Name, Place, printable};
 
 /// A manifest whose seal has been checked. There is no other way to get at one.
@@ -42,29 +42,24 @@ impl Sealed {
         }
         parser.version()?;
         let name = parser.field("algorithm")?;
-        let algorithm = name.parse().ok().filter(|&algorithm| is_allowed(algorithm));
-        let key_id = parser.key_id(key)?;
-        let (created, label) = (parser.field("created")?, parser.field("label")?);
-        let modes = parser.lines.line() == b"modes";
-        if modes {
-            parser.accept()?;
+        let (theirs, ours) = (KeyId(parser.hex("key-id")?), key.id());
+        if theirs == ours {
+            return parser.after_key_id(&name, ours);
         }
-        let excludes = parser.excludes()?;
-        let (spool, bytes) = parser.entries(modes, algorithm)?;
-        parser.check_seal()?;
-
-        let algorithm = algorithm.ok_or_else(|| {
-            bad(place, format!("uses {}, which this release does not know", printable(&name)))
-        })?;
-        Filter::new(&excludes, None, Vec::new())
-            .map_err(|error| bad(place, format!("is not understood: {error}")))?;
-        let header = Header { algorithm, key_id, created, label, modes, excludes };
-        Ok(Self {
-            header,
-            bytes,
-            entries: Entries { lines: Lines::new(BufReader::new(spool)), modes },
-        })
+        // If the seal is good with our id in that line, the key is right and the line is not.
+        let damaged = parser.altered("gives the wrong key id");
+        Err(parser
+            .after_key_id(&name, ours)
+            .map_or_else(|_| wrong_key(place, theirs, key), |_| damaged))
     }
+}
+
+fn wrong_key(place: &Place, needed: KeyId, key: &MasterKey) -> Error {
+    let origin = key.file().map_or("this key".into(), |file| printable(file).to_string());
+    ErrorKind::WrongKey.because(format!(
+        "the manifest {place} was made with another key: it needs key {needed}, and {origin} is {}",
+        key.id()
+    ))
 }
 
 fn bad(place: &Place, what: impl Display) -> Error {
@@ -153,17 +148,30 @@ impl<R: BufRead> Parser<'_, R> {
         })
     }
 
-    fn key_id(&mut self, key: &MasterKey) -> Result<KeyId, Error> {
-        let (theirs, ours) = (KeyId(self.hex("key-id")?), key.id());
-        if theirs != ours {
-            let origin = key.file().map_or("this key".into(), |file| printable(file).to_string());
-            return Err(ErrorKind::WrongKey.because(format!(
-                "the manifest {} was made with another key: it needs key {theirs}, and {origin} is {ours}",
-                self.place
-            )));
+    /// Takes the current line to give `key_id`, and goes on to the end.
+    fn after_key_id(mut self, algorithm_name: &str, key_id: KeyId) -> Result<Sealed, Error> {
+        let place = self.place;
+        self.seal.update(format!("key-id {key_id}\n").as_bytes());
+        self.advance()?;
+        let algorithm = algorithm_name.parse().ok().filter(|&algorithm| is_allowed(algorithm));
+        let (created, label) = (self.field("created")?, self.field("label")?);
+        let modes = self.lines.line() == b"modes";
+        if modes {
+            self.accept()?;
         }
-        self.accept()?;
-        Ok(ours)
+        let excludes = self.excludes()?;
+        let (spool, bytes) = self.entries(modes, algorithm)?;
+        self.check_seal()?;
+
+        let algorithm = algorithm.ok_or_else(|| {
+            let name = printable(algorithm_name);
+            bad(place, format!("uses {name}, which this release does not know"))
+        })?;
+        Filter::new(&excludes, None, Vec::new())
+            .map_err(|error| bad(place, format!("is not understood: {error}")))?;
+        let header = Header { algorithm, key_id, created, label, modes, excludes };
+        let entries = Entries { lines: Lines::new(BufReader::new(spool)), modes };
+        Ok(Sealed { header, bytes, entries })
     }
 
     fn excludes(&mut self) -> Result<Vec<String>, Error> {
