@@ -38,6 +38,13 @@ impl Aes {
         block
     }
 
+    /// [`encrypt`](Self::encrypt), for a block that is put together from integers.
+    #[inline]
+    pub fn encrypt_nonce(&self, mut block: Block) -> Block {
+        aes::encrypt_words(self.backend, &self.schedule, &mut block);
+        block
+    }
+
     /// Encrypts independent blocks, overlapping their latencies.
     #[inline]
     pub fn encrypt_all(&self, blocks: &mut [Block]) {
@@ -73,6 +80,7 @@ mod tests {
             ours.encrypt_all(&mut blocks);
             assert_eq!(blocks, expected, "{backend}");
             assert_eq!(ours.encrypt(plain[0]), expected[0], "{backend}");
+            assert_eq!(ours.encrypt_nonce(plain[0]), expected[0], "{backend}");
         }
     }
 

@@ -24,8 +24,10 @@ impl<T: Blank, const N: usize> Blank for [T; N] {
 
 /// A value that is wiped on drop and silent in `Debug`.
 ///
-/// Copies that the compiler leaves in registers or on the stack are out of its reach.
+/// Copies that the compiler leaves in registers or on the stack are out of its reach. It is aligned
+/// so that no block of a key or state straddles two cache lines.
 #[derive(Clone)]
+#[repr(align(16))]
 pub struct Secret<T: Blank>(pub T);
 
 impl<T: Blank> Secret<T> {

@@ -26,15 +26,22 @@ impl Subkeys {
     pub fn stream(&self, purpose: u8, index: u8) -> impl FnMut(&mut [u8]) {
         let mut input = self.name;
         input[10..12].copy_from_slice(&[purpose, index]);
-        let (mut block, mut used) = (Secret::<Block>::blank(), 0);
-        move |buffer| {
-            for byte in buffer {
-                if used % 16 == 0 {
-                    input[12..].copy_from_slice(&((used / 16) as u32).to_be_bytes());
-                    *block = self.cipher.encrypt(input);
+        const LEN: usize = 128;
+        let (mut blocks, mut used) = (Secret::<[Block; LEN / 16]>::blank(), 0);
+        move |mut buffer| {
+            while !buffer.is_empty() {
+                if used % LEN == 0 {
+                    for (block, counter) in blocks.iter_mut().zip((used / 16) as u32..) {
+                        *block = input;
+                        block[12..].copy_from_slice(&counter.to_be_bytes());
+                    }
+                    self.cipher.encrypt_all(&mut *blocks);
                 }
-                *byte = block[used % 16];
-                used += 1;
+                let ready = &blocks.as_flattened()[used % LEN..];
+                let piece;
+                (piece, buffer) = buffer.split_at_mut(buffer.len().min(ready.len()));
+                piece.copy_from_slice(&ready[..piece.len()]);
+                used += piece.len();
             }
         }
     }

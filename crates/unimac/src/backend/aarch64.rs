@@ -125,13 +125,6 @@ impl IntCpu for Neon {
     }
 
     #[inline(always)]
-    fn load_halves(self, blocks: &[Block]) -> [Register; 2] {
-        let (first, second) = (self.splat(&blocks[0]), self.splat(&blocks[1]));
-        let crossed = first.straddle(second);
-        [first.outer(crossed), crossed.outer(second)]
-    }
-
-    #[inline(always)]
     fn splat_ints(self, block: &Block) -> Register {
         self.splat(block)
     }
@@ -159,13 +152,21 @@ impl IntVector for Register {
 
     #[inline(always)]
     fn shift_right(self, bits: i32) -> Self {
+        self.shift_left(-bits)
+    }
+
+    #[inline(always)]
+    fn shift_left(self, bits: i32) -> Self {
         // SAFETY: a token that proves the feature made `self`.
         Self(unsafe {
-            vreinterpretq_u8_u64(vshlq_u64(
-                vreinterpretq_u64_u8(self.0),
-                vdupq_n_s64((-bits).into()),
-            ))
+            vreinterpretq_u8_u64(vshlq_u64(vreinterpretq_u64_u8(self.0), vdupq_n_s64(bits.into())))
         })
+    }
+
+    #[inline(always)]
+    fn unzip_words(self, other: Self) -> [Self; 2] {
+        let crossed = self.straddle(other);
+        [self.outer(crossed), crossed.outer(other)]
     }
 
     #[inline(always)]

@@ -1,4 +1,4 @@
-//! Keeping the compiler from turning arithmetic on secrets into branches.
+//! Hiding a value from the compiler, chiefly so that arithmetic on secrets does not become a branch.
 
 /// All ones if `bit` is set, and else zero. The compiler cannot see that these are the only two.
 #[inline(always)]
@@ -8,7 +8,7 @@ pub fn mask(bit: bool) -> u64 {
 
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 #[inline(always)]
-fn opaque(mut word: u64) -> u64 {
+pub(super) fn opaque(mut word: u64) -> u64 {
     // SAFETY: the template is a comment, so nothing runs and nothing is touched.
     unsafe {
         core::arch::asm!("/* {0} */", inout(reg) word, options(pure, nomem, nostack, preserves_flags))
@@ -17,4 +17,4 @@ fn opaque(mut word: u64) -> u64 {
 }
 
 #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
-use core::hint::black_box as opaque;
+pub(super) use core::hint::black_box as opaque;

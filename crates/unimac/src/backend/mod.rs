@@ -33,34 +33,34 @@ pub use select::Backend;
 /// and runs many times slower.
 macro_rules! dispatch {
     ($backend:expr, aes(1), $($kernel:tt)*) => {
-        dispatch!(@x86 $backend, [AesNi => AesNi, Avx2 | Avx512 | Vaes256 | Vaes512 => Avx2], $($kernel)*)
+        dispatch!(@x86 $backend, [Avx2, AesNi], $($kernel)*)
     };
     ($backend:expr, aes(2), $($kernel:tt)*) => {
-        dispatch!(@x86 $backend, [AesNi => AesNi, Avx2 | Avx512 => Avx2, Vaes256 | Vaes512 => Vaes256], $($kernel)*)
+        dispatch!(@x86 $backend, [Vaes256, Avx2, AesNi], $($kernel)*)
     };
     ($backend:expr, aes(4), $($kernel:tt)*) => {
-        dispatch!(@x86 $backend, [AesNi => AesNi, Avx2 | Avx512 => Avx2, Vaes256 => Vaes256, Vaes512 => Vaes512], $($kernel)*)
+        dispatch!(@x86 $backend, [Vaes512, Vaes256, Avx2, AesNi], $($kernel)*)
     };
     ($backend:expr, ints(2), $($kernel:tt)*) => {
-        dispatch!($backend, aes(1), $($kernel)*)
+        dispatch!(@x86 $backend, [Avx2, AesNi], $($kernel)*)
     };
     ($backend:expr, ints(4), $($kernel:tt)*) => {
-        dispatch!(@x86 $backend, [AesNi => AesNi, Avx2 | Vaes256 => Avx2, Avx512 | Vaes512 => Avx512], $($kernel)*)
+        dispatch!(@x86 $backend, [Avx512, Avx2, AesNi], $($kernel)*)
     };
-    (@x86 $backend:expr, [$($($level:ident)|+ => $token:ident),*], |$cpu:ident| $body:expr) => {{
-        use $crate::backend::select::Level;
-        match $backend.level() {
-            Level::Portable($cpu) => $cpu.enter(#[inline(always)] move || $body),
-            #[cfg(target_arch = "aarch64")]
-            Level::Neon($cpu) => $cpu.enter(#[inline(always)] move || $body),
-            $($(
-                #[cfg(target_arch = "x86_64")]
-                Level::$level(proof) => {
-                    let $cpu = $crate::backend::x86::$token::from(proof);
-                    $cpu.enter(#[inline(always)] move || $body)
-                }
-            )+)*
+    (@x86 $backend:expr, [$($token:ident),*], |$cpu:ident| $body:expr) => {
+        'run: {
+            let backend: $crate::Backend = $backend;
+            $(dispatch!(@try 'run, backend, "x86_64", x86::$token, |$cpu| $body);)*
+            dispatch!(@try 'run, backend, "aarch64", aarch64::Neon, |$cpu| $body);
+            let ($cpu, _) = ($crate::backend::portable::Portable, backend);
+            $cpu.enter(#[inline(always)] move || $body)
         }
-    }};
+    };
+    (@try $run:lifetime, $backend:ident, $arch:literal, $module:ident::$token:ident, |$cpu:ident| $body:expr) => {
+        #[cfg(target_arch = $arch)]
+        if let Some($cpu) = $backend.token::<$crate::backend::$module::$token>() {
+            break $run $cpu.enter(#[inline(always)] move || $body);
+        }
+    };
 }
 use dispatch;

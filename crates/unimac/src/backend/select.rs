@@ -5,7 +5,6 @@ use core::str::FromStr;
 
 #[cfg(target_arch = "aarch64")]
 use super::aarch64;
-use super::portable::Portable;
 #[cfg(target_arch = "x86_64")]
 use super::x86;
 use crate::Error;
@@ -26,7 +25,7 @@ pub struct Backend(Level);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Level {
-    Portable(Portable),
+    Portable,
     #[cfg(target_arch = "x86_64")]
     AesNi(x86::AesNi),
     #[cfg(target_arch = "x86_64")]
@@ -76,12 +75,12 @@ impl Backend {
     }
 
     fn fastest() -> Self {
-        Self::available().last().unwrap_or(Self(Level::Portable(Portable)))
+        Self::available().last().unwrap_or(Self(Level::Portable))
     }
 
     fn detect(name: &str) -> Option<Self> {
         let level = match name {
-            "portable" => Level::Portable(Portable),
+            "portable" => Level::Portable,
             #[cfg(target_arch = "x86_64")]
             "aesni" => Level::AesNi(x86::AesNi::detect()?),
             #[cfg(target_arch = "x86_64")]
@@ -99,10 +98,42 @@ impl Backend {
         Some(Self(level))
     }
 
+    /// The token `T`, if this back end includes its instructions.
+    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
     #[inline(always)]
-    pub(super) fn level(self) -> Level {
-        self.0
+    pub(super) fn token<T: Token>(self) -> Option<T> {
+        T::of(self.0)
     }
+}
+
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+pub(super) trait Token: Sized {
+    fn of(level: Level) -> Option<Self>;
+}
+
+/// Says which levels give each token.
+macro_rules! tokens {
+    ($($arch:literal, $token:ty: $($level:ident)|+;)*) => {$(
+        #[cfg(target_arch = $arch)]
+        impl Token for $token {
+            #[inline(always)]
+            fn of(level: Level) -> Option<Self> {
+                match level {
+                    $(Level::$level(proof) => Some(proof.into()),)+
+                    _ => None,
+                }
+            }
+        }
+    )*};
+}
+
+tokens! {
+    "x86_64", x86::AesNi: AesNi;
+    "x86_64", x86::Avx2: Avx2 | Avx512 | Vaes256 | Vaes512;
+    "x86_64", x86::Avx512: Avx512 | Vaes512;
+    "x86_64", x86::Vaes256: Vaes256 | Vaes512;
+    "x86_64", x86::Vaes512: Vaes512;
+    "aarch64", aarch64::Neon: Neon;
 }
 
 impl FromStr for Backend {

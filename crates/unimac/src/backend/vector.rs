@@ -118,11 +118,14 @@ pub trait IntCpu: Copy {
     /// words put in the order 0, 4, 1, 5, 2, 6, 3, 7. `at` is a multiple of `INT_LANES`.
     fn load_zipped(self, blocks: &[Block], at: usize) -> Self::Ints;
 
-    /// The low halves of twice `INT_LANES` blocks, and their high halves.
-    fn load_halves(self, blocks: &[Block]) -> [Self::Ints; 2];
-
     /// `block` in every lane.
     fn splat_ints(self, block: &Block) -> Self::Ints;
+
+    /// `word` in every word.
+    #[inline(always)]
+    fn splat_word(self, word: u64) -> Self::Ints {
+        self.splat_ints(&(u128::from(word) << 64 | u128::from(word)).to_le_bytes())
+    }
 
     #[inline(always)]
     fn zero_ints(self) -> Self::Ints {
@@ -155,6 +158,11 @@ pub trait IntVector: Copy {
     /// Shifts each word by a constant.
     fn shift_right(self, bits: i32) -> Self;
 
+    fn shift_left(self, bits: i32) -> Self;
+
+    /// Of the words of `self` and then of `other`, those in even places, and those in odd ones.
+    fn unzip_words(self, other: Self) -> [Self; 2];
+
     /// In each lane, the bytes of `self` that `indices` name, which are below 16 and may be secret.
     fn look_up(self, indices: Self) -> Self;
 
@@ -175,4 +183,14 @@ pub fn array<T: Copy, const N: usize>(mut element: impl FnMut(usize) -> T) -> [T
         i += 1;
     }
     array
+}
+
+/// Calls `step(0)` to `step(N − 1)` in code with no loop, whatever the compiler thinks of its size.
+#[inline(always)]
+pub fn unrolled<const N: usize>(mut step: impl FnMut(usize)) {
+    const { assert!(N <= 9) };
+    macro_rules! steps {
+        ($($i:literal)*) => { $(if $i < N { step($i) })* };
+    }
+    steps!(0 1 2 3 4 5 6 7 8);
 }

@@ -1,13 +1,15 @@
 //! The AES cipher of FIPS 197, section 5, built from the round.
 
+use crate::backend::barrier::opaque;
 use crate::backend::dispatch;
-use crate::backend::vector::{AesCpu, AesVector, array};
+use crate::backend::vector::{AesCpu, AesVector, array, unrolled};
 use crate::secret::Blank;
 use crate::{Backend, Block};
 
 #[derive(Clone, Copy)]
 #[repr(align(16))]
 pub struct Schedule {
+    /// The last round's key is also at the very end.
     keys: [Block; 15],
     /// 10, 12 or 14.
     rounds: u8,
@@ -25,29 +27,44 @@ impl Schedule {
         cpu: C,
         blocks: [C::Vector; N],
     ) -> [C::Vector; N] {
+        self.encrypt_beside(cpu, blocks, |_| {})
+    }
+
+    /// [`encrypt`](Self::encrypt), with `work(0)` to `work(8)` between the rounds.
+    #[inline(always)]
+    pub(super) fn encrypt_beside<C: AesCpu, const N: usize>(
+        &self,
+        cpu: C,
+        blocks: [C::Vector; N],
+        mut work: impl FnMut(usize),
+    ) -> [C::Vector; N] {
         let first = cpu.splat(&self.keys[0]);
-        let mut blocks: [_; N] = self.middle(cpu, array(|i| blocks[i] ^ first), 1..10);
+        let mut blocks: [_; N] = array(|i| blocks[i] ^ first);
+        unrolled::<9>(
+            #[inline(always)]
+            |i| {
+                blocks = self.round(cpu, blocks, 1 + i);
+                work(i);
+            },
+        );
         if self.rounds > 10 {
-            blocks = self.middle(cpu, blocks, 10..12);
+            blocks = self.round(cpu, self.round(cpu, blocks, 10), 11);
             if self.rounds > 12 {
-                blocks = self.middle(cpu, blocks, 12..14);
+                blocks = self.round(cpu, self.round(cpu, blocks, 12), 13);
             }
         }
-        let last = cpu.splat(&self.keys[usize::from(self.rounds).min(14)]);
+        let last = cpu.splat(&self.keys[14]);
         array(|i| blocks[i].last_round(last))
     }
 
     #[inline(always)]
-    fn middle<C: AesCpu, const N: usize>(
+    fn round<C: AesCpu, const N: usize>(
         &self,
         cpu: C,
-        mut blocks: [C::Vector; N],
-        rounds: core::ops::Range<usize>,
+        blocks: [C::Vector; N],
+        i: usize,
     ) -> [C::Vector; N] {
-        for key in &self.keys[rounds] {
-            blocks = AesVector::rounds(blocks, [cpu.splat(key); N]);
-        }
-        blocks
+        AesVector::rounds(blocks, [cpu.splat(&self.keys[i]); N])
     }
 }
 
@@ -76,12 +93,24 @@ pub fn expand(backend: Backend, key: &[u8]) -> Schedule {
             words[i] = word.to_le_bytes();
         }
     }
+    schedule.keys[14] = schedule.keys[nk + 6];
     schedule
 }
 
 #[inline]
 pub fn encrypt_one(backend: Backend, schedule: &Schedule, block: &mut Block) {
     dispatch!(backend, aes(1), |cpu| *block = schedule.encrypt(cpu, [cpu.splat(block)])[0].block());
+}
+
+/// [`encrypt_one`], for a block that may just have been written as two words. One load of both would
+/// wait until every earlier instruction had finished.
+#[inline]
+pub fn encrypt_words(backend: Backend, schedule: &Schedule, block: &mut Block) {
+    dispatch!(backend, aes(1), |cpu| {
+        let [low, high] = array(|i| opaque(u64::from_le_bytes(block.as_chunks().0[i])));
+        let joined = (u128::from(low) | u128::from(high) << 64).to_le_bytes();
+        *block = schedule.encrypt(cpu, [cpu.splat(&joined)])[0].block();
+    });
 }
 
 pub fn encrypt_all(backend: Backend, schedule: &Schedule, blocks: &mut [Block]) {

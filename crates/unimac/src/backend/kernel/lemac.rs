@@ -72,6 +72,12 @@ impl<V: AesVector> Registers<V> {
     }
 }
 
+/// The last chunk of a message that ends on a whole one.
+#[inline(always)]
+pub(super) fn bare_padding<C: AesCpu>(cpu: C) -> [C::Vector; 4] {
+    [cpu.splat(&1u128.to_le_bytes()), cpu.zero(), cpu.zero(), cpu.zero()]
+}
+
 /// G_0(Y_0) ⊕ … ⊕ G_{W−1}(Y_{W−1}), where G_j is ten rounds, each after adding f_{j+i}.
 #[inline(always)]
 pub(super) fn finalize<C: AesCpu, const W: usize>(
@@ -100,6 +106,13 @@ pub(super) fn finalize_group<C: AesCpu, const W: usize>(
     messages: &[&[u8]; GROUP],
     hash: impl Fn(&[u8]) -> [<C::Narrow as AesCpu>::Vector; W],
 ) -> [Block; GROUP] {
+    let mut digests = [[0; 16]; GROUP];
+    if C::LANES == 1 {
+        for (digest, message) in digests.iter_mut().zip(messages) {
+            *digest = finalize(cpu.narrow(), f, hash(message)).block();
+        }
+        return digests;
+    }
     // All hashes come first: a wide load just after narrow stores to the same place would stall.
     let mut outputs = [[[0; 16]; GROUP]; W];
     for (k, message) in messages.iter().enumerate() {
@@ -107,7 +120,6 @@ pub(super) fn finalize_group<C: AesCpu, const W: usize>(
             output[k] = y.block();
         }
     }
-    let mut digests = [[0; 16]; GROUP];
     for k in (0..GROUP).step_by(C::LANES) {
         finalize::<C, W>(cpu, f, array(|j| cpu.load(&outputs[j][k..]))).store(&mut digests[k..]);
     }
@@ -133,11 +145,15 @@ fn absorbed<C: AesCpu, const DELAY: usize>(
 #[inline(always)]
 fn closed<C: AesCpu, const DELAY: usize>(cpu: C, state: &State, rest: &[u8]) -> [C::Vector; 9] {
     let (chunks, tail) = rest.as_chunks();
-    let last = array(
-        #[inline(always)]
-        |i| cpu.splat(&padded_block(tail, 1, i)),
-    );
-    absorbed::<C, DELAY>(cpu, state, chunks).close::<DELAY>(cpu, last)
+    let registers = absorbed::<C, DELAY>(cpu, state, chunks);
+    let last = match tail {
+        [] => bare_padding(cpu),
+        _ => array(
+            #[inline(always)]
+            |i| cpu.splat(&padded_block(tail, 1, i)),
+        ),
+    };
+    registers.close::<DELAY>(cpu, last)
 }
 
 pub fn absorb<const DELAY: usize>(backend: Backend, state: &mut State, chunks: &[Chunk]) {

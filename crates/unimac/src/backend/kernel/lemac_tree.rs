@@ -3,7 +3,7 @@
 //! One 256-bit load fetches the next block of both lanes, so the round needs no shuffle.
 
 use super::aes::Schedule;
-use super::lemac::{self, FinalKeys, Registers, finalize};
+use super::lemac::{self, FinalKeys, Registers, bare_padding, finalize};
 use crate::backend::dispatch;
 use crate::backend::vector::{AesCpu, AesVector, array};
 use crate::buffer::padded_block;
@@ -28,16 +28,19 @@ pub struct LeafKey<'a> {
 }
 
 impl LeafKey<'_> {
-    #[inline]
+    #[inline(always)]
     pub fn lanes(self) -> Lanes {
-        array(|i| [self.start[i]; 2])
+        let mut lanes = Lanes::default();
+        for (pair, &block) in lanes.iter_mut().zip(self.start) {
+            *pair = [block; 2];
+        }
+        lanes
     }
 
     /// The tags of lanes that are all absorbed, and so end on a whole LeMac chunk.
     #[inline(always)]
     fn digests<C: AesCpu>(self, cpu: C, registers: Registers<C::Vector>) -> C::Vector {
-        let padding = [cpu.splat(&1u128.to_le_bytes()), cpu.zero(), cpu.zero(), cpu.zero()];
-        let hash = finalize(cpu, self.f, registers.close::<2>(cpu, padding));
+        let hash = finalize(cpu, self.f, registers.close::<2>(cpu, bare_padding(cpu)));
         self.outer.encrypt(cpu, [hash ^ cpu.splat(self.mask)])[0]
     }
 }
@@ -77,6 +80,15 @@ pub fn absorb(backend: Backend, lanes: &mut Lanes, steps: &[Step]) {
 /// The two digests of a chunk that ends with `tail`, which is shorter than a step.
 pub fn finish(backend: Backend, key: LeafKey<'_>, lanes: &Lanes, tail: &[u8]) -> [Block; 2] {
     dispatch!(backend, aes(2), |cpu| finish_lanes(cpu, key, lanes, tail))
+}
+
+/// The two digests of a chunk that is all there.
+pub fn one_chunk(backend: Backend, key: LeafKey<'_>, chunk: &[u8]) -> [Block; 2] {
+    dispatch!(backend, aes(2), |cpu| {
+        let (mut lanes, (steps, tail)) = (key.lanes(), chunk.as_chunks());
+        absorb_steps(cpu, &mut lanes, steps);
+        finish_lanes(cpu, key, &lanes, tail)
+    })
 }
 
 #[inline(always)]

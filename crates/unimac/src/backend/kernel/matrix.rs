@@ -40,6 +40,20 @@ pub fn multiply<const N: usize>(
     }
 }
 
+/// For each of `batches` in turn, multiplies `chains`, which is one batch, and adds that batch to it.
+pub fn fold<const N: usize>(
+    backend: Backend,
+    tables: &Tables<N>,
+    chains: &mut [Block],
+    batches: &[Block],
+) {
+    if N == 16 {
+        dispatch!(backend, ints(2), |cpu| fold_all(cpu, tables, chains, batches));
+    } else {
+        dispatch!(backend, ints(4), |cpu| fold_all(cpu, tables, chains, batches));
+    }
+}
+
 #[inline(always)]
 fn multiply_all<C: IntCpu, const N: usize>(
     cpu: C,
@@ -47,33 +61,74 @@ fn multiply_all<C: IntCpu, const N: usize>(
     input: &[Block],
     output: &mut [Block],
 ) {
-    let (step, low_nibbles) = (N * C::INT_LANES, cpu.splat_ints(&[0x0f; 16]));
+    let step = N * C::INT_LANES;
     for (input, output) in input.chunks_exact(step).zip(output.chunks_exact_mut(step)) {
-        // Each lane has 16 words, so a byte's place is four bits of word number and then log N of byte number.
-        let bytes = shuffle::<_, N>(
-            array(
-                #[inline(always)]
-                |i| cpu.load_ints(&input[i * C::INT_LANES..]),
-            ),
-            4,
+        store::<C, N>(multiply_add(cpu, tables, load(cpu, input), [cpu.zero_ints(); N]), output);
+    }
+}
+
+/// The chains stay sliced throughout.
+#[inline(always)]
+fn fold_all<C: IntCpu, const N: usize>(
+    cpu: C,
+    tables: &Tables<N>,
+    chains: &mut [Block],
+    batches: &[Block],
+) {
+    let (step, batch_len) = (N * C::INT_LANES, BATCH * N / 16);
+    // Narrow vectors take several turns over a stretch, which fits the first-level cache.
+    for stretch in batches.chunks(1024) {
+        for (turn, chains) in chains[..batch_len].chunks_exact_mut(step).enumerate() {
+            let mut bytes = load(cpu, chains);
+            for batch in stretch.chunks_exact(batch_len) {
+                bytes = multiply_add(cpu, tables, bytes, load(cpu, &batch[turn * step..]));
+            }
+            store::<C, N>(bytes, chains);
+        }
+    }
+}
+
+#[inline(always)]
+fn multiply_add<C: IntCpu, const N: usize>(
+    cpu: C,
+    tables: &Tables<N>,
+    bytes: [C::Ints; N],
+    mut sum: [C::Ints; N],
+) -> [C::Ints; N] {
+    let low_nibbles = cpu.splat_ints(&[0x0f; 16]);
+    for (&byte, [low_tables, high_tables]) in bytes.iter().zip(tables) {
+        let (low, high) = (byte.and(low_nibbles), byte.shift_right(4).and(low_nibbles));
+        sum = array(
+            #[inline(always)]
+            |i| {
+                sum[i]
+                    .xor(cpu.splat_ints(&low_tables[i]).look_up(low))
+                    .xor(cpu.splat_ints(&high_tables[i]).look_up(high))
+            },
         );
-        let mut product = [cpu.zero_ints(); N];
-        for (&byte, [low_tables, high_tables]) in bytes.iter().zip(tables) {
-            let (low, high) = (byte.and(low_nibbles), byte.shift_right(4).and(low_nibbles));
-            product = array(
-                #[inline(always)]
-                |i| {
-                    product[i]
-                        .xor(cpu.splat_ints(&low_tables[i]).look_up(low))
-                        .xor(cpu.splat_ints(&high_tables[i]).look_up(high))
-                },
-            );
-        }
-        for (vector, output) in
-            shuffle(product, N.ilog2()).into_iter().zip(output.chunks_exact_mut(C::INT_LANES))
-        {
-            vector.store_ints(output);
-        }
+    }
+    sum
+}
+
+/// Each lane has 16 words, so a byte's place is four bits of word number and then log N of byte number.
+#[inline(always)]
+fn load<C: IntCpu, const N: usize>(cpu: C, words: &[Block]) -> [C::Ints; N] {
+    let words = &words[..N * C::INT_LANES];
+    shuffle(
+        array(
+            #[inline(always)]
+            |i| cpu.load_ints(&words[i * C::INT_LANES..]),
+        ),
+        4,
+    )
+}
+
+#[inline(always)]
+fn store<C: IntCpu, const N: usize>(bytes: [C::Ints; N], words: &mut [Block]) {
+    for (vector, words) in
+        shuffle(bytes, N.ilog2()).into_iter().zip(words.chunks_exact_mut(C::INT_LANES))
+    {
+        vector.store_ints(words);
     }
 }
 

@@ -27,9 +27,12 @@ impl<const S: usize> Key<S> {
     /// Takes the key words as big-endian bytes. Each stream begins one block after the last.
     pub fn fill(&mut self, blocks: &[Block]) {
         for (stream, zipped) in self.0.iter_mut().enumerate() {
-            let words = blocks[stream..].as_flattened().as_chunks().0;
-            for (i, word) in zipped.as_flattened_mut().as_chunks_mut().0.iter_mut().enumerate() {
-                *word = u32::from_be_bytes(words[i / 8 * 8 + i % 8 / 2 + i % 2 * 4]).to_le_bytes();
+            let groups = blocks[stream..].as_chunks::<2>().0;
+            for (zipped, group) in zipped.as_chunks_mut::<2>().0.iter_mut().zip(groups) {
+                for (i, word) in zipped.as_flattened_mut().as_chunks_mut().0.iter_mut().enumerate()
+                {
+                    *word = u32::from_be_bytes(group[i % 2].as_chunks().0[i / 2]).to_le_bytes();
+                }
             }
         }
     }
@@ -43,11 +46,15 @@ impl<const S: usize> Key<S> {
         blocks: &[Block; N],
         start: usize,
     ) {
-        for at in (0..N).step_by(C::INT_LANES) {
-            let message = cpu.load_zipped(blocks, at);
-            for (sum, key) in sums.iter_mut().zip(&self.0) {
-                let pairs = message.add32(cpu.load_ints(&key[start..][..N][at..]));
-                *sum = sum.add64(pairs.multiply_low(pairs.high()));
+        // With one lane, a load differs between the two blocks of a group, so both go in one turn.
+        let turn = C::INT_LANES.max(2);
+        for first in (0..N / turn).map(|i| i * turn) {
+            for at in (0..turn / C::INT_LANES).map(|i| first + i) {
+                let message = cpu.load_zipped(blocks, at);
+                for (sum, key) in sums.iter_mut().zip(&self.0) {
+                    let pairs = message.add32(cpu.load_ints(&key[start..][..N][at..]));
+                    *sum = sum.add64(pairs.multiply_low(pairs.high()));
+                }
             }
         }
     }

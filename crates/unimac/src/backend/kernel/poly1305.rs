@@ -51,20 +51,17 @@ pub fn strides(
 
 #[inline(always)]
 fn columns<C: IntCpu>(cpu: C, powers: &Powers, stride: &[Block]) -> [u64; 5] {
-    let [mask, top, two_to_12] = [LOW_26, 1 << 24, 1 << 12]
-        .map(|word| (u128::from(word) << 64 | u128::from(word)).to_le_bytes());
-    let (mask, top, two_to_12) =
-        (cpu.splat_ints(&mask), cpu.splat_ints(&top), cpu.splat_ints(&two_to_12));
+    let (mask, top) = (cpu.splat_word(LOW_26), cpu.splat_word(1 << 24));
     let mut columns = [cpu.zero_ints(); 5];
     // From the end, where every stride has the same powers.
     for (blocks, at) in
         stride.rchunks_exact(2 * C::INT_LANES).zip((0..STRIDE / 2 / C::INT_LANES).rev())
     {
-        let [low, high] = cpu.load_halves(blocks);
+        let [low, high] = cpu.load_ints(blocks).unzip_words(cpu.load_ints(&blocks[C::INT_LANES..]));
         let limbs = [
             low.and(mask),
             low.shift_right(26).and(mask),
-            low.shift_right(52).xor(high.multiply_low(two_to_12)).and(mask),
+            low.shift_right(52).xor(high.shift_left(12)).and(mask),
             high.shift_right(14).and(mask),
             high.shift_right(40).xor(top),
         ];

@@ -8,9 +8,8 @@ use crate::backend::dispatch;
 use crate::backend::vector::{AesCpu, AesVector, MAX_LANES, array};
 use crate::{Backend, Block};
 
-/// Vectors that are encrypted side by side. With more, the AES rounds fill the core's queue and keep
-/// the multiplications out.
-const WIDTH: usize = 4;
+/// Vectors that are encrypted side by side: one for each round that has a product beside it.
+const WIDTH: usize = 8;
 
 /// The keystream E(`seed` ⊕ 1), E(`seed` ⊕ 2), …
 struct Keystream<'a, C: AesCpu> {
@@ -28,9 +27,9 @@ impl<'a, C: AesCpu> Keystream<'a, C> {
         Self { cpu, schedule, seed: cpu.splat(seed), counters: cpu.load(&counters) }
     }
 
-    /// XORs `N` vectors of keystream into `blocks`, and also returns the result.
+    /// XORs `N` vectors of keystream into `blocks`, with `work` between the rounds.
     #[inline(always)]
-    fn apply<const N: usize>(&mut self, blocks: &mut [Block]) -> [C::Vector; N] {
+    fn apply<const N: usize>(&mut self, blocks: &mut [Block], work: impl FnMut(usize)) {
         let Self { cpu, seed, .. } = *self;
         let inputs: [_; N] = array(
             #[inline(always)]
@@ -41,55 +40,78 @@ impl<'a, C: AesCpu> Keystream<'a, C> {
                 input
             },
         );
-        let keystream = self.schedule.encrypt(cpu, inputs);
-        array(
-            #[inline(always)]
-            |i| {
-                let output = keystream[i] ^ cpu.load(&blocks[i * C::LANES..]);
-                output.store(&mut blocks[i * C::LANES..]);
-                output
-            },
-        )
+        let keystream = self.schedule.encrypt_beside(cpu, inputs, work);
+        for (vector, blocks) in
+            keystream.into_iter().zip(blocks[..N * C::LANES].chunks_exact_mut(C::LANES))
+        {
+            (vector ^ cpu.load(blocks)).store(blocks);
+        }
+    }
+
+    /// Goes `N` vectors at a time, and returns the blocks that are left over.
+    #[inline(always)]
+    fn apply_groups<'b, const N: usize>(&mut self, blocks: &'b mut [Block]) -> &'b mut [Block] {
+        let mut groups = blocks.chunks_exact_mut(N * C::LANES);
+        for group in &mut groups {
+            self.apply::<N>(group, |_| {});
+        }
+        groups.into_remainder()
     }
 }
 
-/// XORs the keystream into `strides`, and takes the result into the POLYVAL state `s`.
+/// XORs the keystream into the start of `blocks`, and takes whole strides of the result into the
+/// POLYVAL state `s`. Returns how many blocks are encrypted, and how many of those are hashed.
 pub fn apply_and_hash(
     backend: Backend,
     schedule: &Schedule,
     seed: &Block,
     powers: &Powers,
     s: &mut Block,
-    strides: &mut [[Block; STRIDE]],
-) {
-    dispatch!(backend, aes(4), |cpu| *s =
-        stitched(Keystream::new(cpu, schedule, seed, 0), powers, s, strides));
+    blocks: &mut [Block],
+) -> (usize, usize) {
+    dispatch!(backend, aes(4), |cpu| stitched(
+        Keystream::new(cpu, schedule, seed, 0),
+        powers,
+        s,
+        blocks
+    ))
 }
 
+/// Each group is hashed between the rounds of the next.
 #[inline(always)]
 fn stitched<C: AesCpu>(
     mut keystream: Keystream<'_, C>,
     powers: &Powers,
-    s: &Block,
-    strides: &mut [[Block; STRIDE]],
-) -> Block {
-    let cpu = keystream.cpu;
+    s: &mut Block,
+    blocks: &mut [Block],
+) -> (usize, usize) {
+    let (cpu, group) = (keystream.cpu, WIDTH * C::LANES);
+    if blocks.len() < group + STRIDE {
+        return (0, 0);
+    }
+    let hashed = (blocks.len() - group) / STRIDE * STRIDE;
+    keystream.apply::<WIDTH>(blocks, |_| {});
     let mut state = cpu.narrow().splat(s);
-    for stride in strides {
-        let mut sum = [cpu.zero(); 3];
-        for (group, blocks) in stride.chunks_exact_mut(WIDTH * C::LANES).enumerate() {
-            for (i, &pair) in keystream.apply::<WIDTH>(blocks).as_chunks().0.iter().enumerate() {
-                sum = powers.add_two::<Montgomery<false>, C>(
-                    cpu,
-                    sum,
-                    pair,
-                    (group * WIDTH + 2 * i) * C::LANES,
-                );
-            }
+    for start in (0..hashed).step_by(STRIDE) {
+        let (window, mut sum) = (&mut blocks[start..][..STRIDE + group], [cpu.zero(); 3]);
+        for at in (0..STRIDE).step_by(group) {
+            let (done, next) = window[at..][..2 * group].split_at_mut(group);
+            keystream.apply::<WIDTH>(
+                next,
+                #[inline(always)]
+                |round| {
+                    if round % 2 == 1 {
+                        let i = (round - 1) * C::LANES;
+                        let pair = [cpu.load(&done[i..]), cpu.load(&done[i + C::LANES..])];
+                        sum = powers.add_two::<Montgomery<false>, C>(cpu, sum, pair, at + i);
+                    }
+                },
+            );
         }
         state = powers.close::<Montgomery<false>, C>(cpu, sum, state, 0);
     }
-    state.block()
+    *s = state.block();
+    (hashed + group, hashed)
 }
 
 /// XORs the keystream from block `done` on into `blocks`.
@@ -100,23 +122,9 @@ pub fn apply(
     done: usize,
     blocks: &mut [Block],
 ) {
+    let end = done + blocks.len();
     dispatch!(backend, aes(2), |cpu| {
-        let grouped = apply_groups::<_, 4>(Keystream::new(cpu, schedule, seed, done), blocks);
-        apply_groups::<_, 1>(
-            Keystream::new(cpu.narrow(), schedule, seed, done + grouped),
-            &mut blocks[grouped..],
-        );
+        let rest = Keystream::new(cpu, schedule, seed, done).apply_groups::<4>(blocks);
+        Keystream::new(cpu.narrow(), schedule, seed, end - rest.len()).apply_groups::<1>(rest);
     });
-}
-
-/// Goes `N` vectors at a time, and returns the number of blocks done.
-#[inline(always)]
-fn apply_groups<C: AesCpu, const N: usize>(
-    mut keystream: Keystream<'_, C>,
-    blocks: &mut [Block],
-) -> usize {
-    for group in blocks.chunks_exact_mut(N * C::LANES) {
-        keystream.apply::<N>(group);
-    }
-    blocks.len() - blocks.len() % (N * C::LANES)
 }

@@ -32,12 +32,6 @@ impl IntCpu for Portable {
     }
 
     #[inline(always)]
-    fn load_halves(self, blocks: &[Block]) -> [Words; 2] {
-        let (first, second) = (self.load_ints(blocks), self.load_ints(&blocks[1..]));
-        from_fn(|i| Words([first.0[i], second.0[i]]))
-    }
-
-    #[inline(always)]
     fn splat_ints(self, block: &Block) -> Words {
         self.load_ints(&[*block])
     }
@@ -74,6 +68,16 @@ impl IntVector for Words {
     #[inline(always)]
     fn shift_right(self, bits: i32) -> Self {
         Self(self.0.map(|word| word >> bits))
+    }
+
+    #[inline(always)]
+    fn shift_left(self, bits: i32) -> Self {
+        Self(self.0.map(|word| word << bits))
+    }
+
+    #[inline(always)]
+    fn unzip_words(self, other: Self) -> [Self; 2] {
+        from_fn(|i| Self([self.0[i], other.0[i]]))
     }
 
     /// Reads every entry, and halves the candidates with each bit of the index.

@@ -6,7 +6,7 @@ mod int;
 mod sbox;
 
 /// The token that proves nothing.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy)]
 pub struct Portable;
 
 impl Portable {

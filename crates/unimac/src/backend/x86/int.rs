@@ -11,8 +11,8 @@ use crate::backend::vector::{IntCpu, IntVector};
 macro_rules! vector {
     (
         $name:ident($register:ty; $lanes:literal) from $token:ident;
-        $load:ident, $store:ident, $broadcast:path, $shift:ident, $zip_low:ident, $zip_high:ident,
-        $zipped:ident, $halves:ident, $sum:ident;
+        $load:ident, $store:ident, $broadcast:path, $right:ident, $left:ident, $zip_low:ident, $zip_high:ident,
+        $zipped:ident, $unzip:ident, $sum:ident;
         $($methods:tt)*
     ) => {
         #[derive(Clone, Copy)]
@@ -33,13 +33,6 @@ macro_rules! vector {
             fn load_zipped(self, blocks: &[Block], at: usize) -> $name {
                 // SAFETY: the token proves the feature.
                 $name(unsafe { $zipped(at, |at| self.load_ints(&blocks[at..]).0) })
-            }
-
-            #[inline(always)]
-            fn load_halves(self, blocks: &[Block]) -> [$name; 2] {
-                // SAFETY: the token proves the feature.
-                let [low, high] = unsafe { $halves(self.load_ints(blocks).0, self.load_ints(&blocks[$lanes..]).0) };
-                [$name(low), $name(high)]
             }
 
             #[inline(always)]
@@ -68,7 +61,20 @@ macro_rules! vector {
             #[inline(always)]
             fn shift_right(self, bits: i32) -> Self {
                 // SAFETY: a token that proves the feature made `self`.
-                Self(unsafe { $shift(self.0, _mm_cvtsi32_si128(bits)) })
+                Self(unsafe { $right(self.0, _mm_cvtsi32_si128(bits)) })
+            }
+
+            #[inline(always)]
+            fn shift_left(self, bits: i32) -> Self {
+                // SAFETY: a token that proves the feature made `self`.
+                Self(unsafe { $left(self.0, _mm_cvtsi32_si128(bits)) })
+            }
+
+            #[inline(always)]
+            fn unzip_words(self, other: Self) -> [Self; 2] {
+                // SAFETY: a token that proves the feature made `self`.
+                let [even, odd] = unsafe { $unzip(self.0, other.0) };
+                [Self(even), Self(odd)]
             }
 
             #[inline(always)]
@@ -82,8 +88,8 @@ macro_rules! vector {
 
 vector! {
     Ints128(__m128i; 1) from AesNi;
-    _mm_loadu_si128, _mm_storeu_si128, core::convert::identity, _mm_srl_epi64,
-    _mm_unpacklo_epi8, _mm_unpackhi_epi8, zipped128, halves128, sum128;
+    _mm_loadu_si128, _mm_storeu_si128, core::convert::identity, _mm_srl_epi64, _mm_sll_epi64,
+    _mm_unpacklo_epi8, _mm_unpackhi_epi8, zipped128, unzip128, sum128;
     and(a, b) = _mm_and_si128(a, b);
     xor(a, b) = _mm_xor_si128(a, b);
     add32(a, b) = _mm_add_epi32(a, b);
@@ -93,8 +99,8 @@ vector! {
 }
 vector! {
     Ints256(__m256i; 2) from Avx2;
-    _mm256_loadu_si256, _mm256_storeu_si256, _mm256_broadcastsi128_si256, _mm256_srl_epi64,
-    _mm256_unpacklo_epi8, _mm256_unpackhi_epi8, zipped256, halves256, sum256;
+    _mm256_loadu_si256, _mm256_storeu_si256, _mm256_broadcastsi128_si256, _mm256_srl_epi64, _mm256_sll_epi64,
+    _mm256_unpacklo_epi8, _mm256_unpackhi_epi8, zipped256, unzip256, sum256;
     and(a, b) = _mm256_and_si256(a, b);
     xor(a, b) = _mm256_xor_si256(a, b);
     add32(a, b) = _mm256_add_epi32(a, b);
@@ -104,8 +110,8 @@ vector! {
 }
 vector! {
     Ints512(__m512i; 4) from Avx512;
-    _mm512_loadu_si512, _mm512_storeu_si512, _mm512_broadcast_i32x4, _mm512_srl_epi64,
-    _mm512_unpacklo_epi8, _mm512_unpackhi_epi8, zipped512, halves512, _mm512_reduce_add_epi64;
+    _mm512_loadu_si512, _mm512_storeu_si512, _mm512_broadcast_i32x4, _mm512_srl_epi64, _mm512_sll_epi64,
+    _mm512_unpacklo_epi8, _mm512_unpackhi_epi8, zipped512, unzip512, _mm512_reduce_add_epi64;
     and(a, b) = _mm512_and_si512(a, b);
     xor(a, b) = _mm512_xor_si512(a, b);
     add32(a, b) = _mm512_add_epi32(a, b);
@@ -138,20 +144,20 @@ fn zipped512(at: usize, load: impl Fn(usize) -> __m512i) -> __m512i {
 
 #[inline]
 #[target_feature(enable = "sse2")]
-fn halves128(a: __m128i, b: __m128i) -> [__m128i; 2] {
+fn unzip128(a: __m128i, b: __m128i) -> [__m128i; 2] {
     [_mm_unpacklo_epi64(a, b), _mm_unpackhi_epi64(a, b)]
 }
 
 #[inline]
 #[target_feature(enable = "avx2")]
-fn halves256(a: __m256i, b: __m256i) -> [__m256i; 2] {
+fn unzip256(a: __m256i, b: __m256i) -> [__m256i; 2] {
     let (a, b) = (_mm256_permute2x128_si256::<0x20>(a, b), _mm256_permute2x128_si256::<0x31>(a, b));
     [_mm256_unpacklo_epi64(a, b), _mm256_unpackhi_epi64(a, b)]
 }
 
 #[inline]
 #[target_feature(enable = "avx512f")]
-fn halves512(a: __m512i, b: __m512i) -> [__m512i; 2] {
+fn unzip512(a: __m512i, b: __m512i) -> [__m512i; 2] {
     let (even, odd) = (
         _mm512_setr_epi64(0, 2, 4, 6, 8, 10, 12, 14),
         _mm512_setr_epi64(1, 3, 5, 7, 9, 11, 13, 15),

@@ -1,10 +1,11 @@
-//! Arithmetic modulo the primes of UMAC and VMAC, without branches.
+//! Arithmetic modulo the primes of UMAC, VMAC and Poly1305, without branches.
 //!
 //! Results are *lazy* unless a function says otherwise: congruent to the true one and within their
 //! integer type, but perhaps not below the prime.
 
 pub mod p127;
 pub mod p128;
+pub mod p130;
 pub mod p36;
 mod p64;
 #[cfg(test)]

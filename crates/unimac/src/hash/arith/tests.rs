@@ -82,6 +82,25 @@ fn the_127_bit_prime() {
 }
 
 #[test]
+fn the_130_bit_prime() {
+    let p = (big(1u8) << 130u32) - 5u8;
+    let value = |[h0, h1, h2]: p130::Words| big(h0) + (big(h1) << 64) + (big(h2) << 128);
+    for ((low, m), top) in pairs(128).into_iter().zip((0..5).cycle()) {
+        let h = [low as u64, (low >> 64) as u64, top];
+        assert_eq!(big(p130::residue(h)), value(h) % &p % (big(1u8) << 128), "{h:x?}");
+        for r in [p130::CLAMP, m & p130::CLAMP] {
+            let stepped = p130::step(h, m, 1, r);
+            assert!(stepped[2] < 5);
+            assert_eq!(value(stepped) % &p, (value(h) + m + (big(1u8) << 128)) * r % &p);
+        }
+        let limbs = p130::limbs(h);
+        let squared = p130::carry(p130::multiply_add([0; 3], limbs, &p130::multiplier(limbs)));
+        assert!(p130::words(squared)[2] < 5);
+        assert_eq!(value(p130::words(squared)) % &p, value(h) * value(h) % &p);
+    }
+}
+
+#[test]
 fn division() {
     let w = (1 << 64) - (1 << 32);
     for y in pairs(64).into_iter().map(|(high, low)| (high << 64 | low) >> 1) {

@@ -81,8 +81,13 @@ impl<const N: usize> Matrix<N> {
         let backend = Backend::selected()?;
         let alpha = draw_alpha::<N>(backend, &mut random);
         let p = Self::uniform(random);
-        Ok(p.product(&Self::from_fn(|j| multiply::<Binary<N>>(backend, alpha, 1 << j)))
-            .product(&p.inverse()))
+        Ok(p.conjugate(&p.inverse(), alpha, backend))
+    }
+
+    /// P·M_α·P⁻¹, where this is P.
+    pub(super) fn conjugate(&self, inverse: &Self, alpha: u128, backend: Backend) -> Self {
+        let scaled = |j| multiply::<Binary<N>>(backend, alpha, inverse.column(j));
+        Self::from_fn(|j| number(self.times(word(scaled(j)))))
     }
 
     /// The product with one word.
@@ -109,7 +114,7 @@ impl<const N: usize> Matrix<N> {
         })
     }
 
-    pub(in crate::hash) fn inverse(&self) -> Self {
+    pub(super) fn inverse(&self) -> Self {
         self.eliminate().0
     }
 

@@ -1,7 +1,6 @@
 use super::{Matrix, Sliced};
 use crate::backend::kernel::matrix::BATCH;
 use crate::hash::xor;
-use crate::secret::Secret;
 use crate::{Backend, Error};
 
 /// The matrix hash under one key, in constant time.
@@ -31,22 +30,10 @@ impl<const N: usize> Hasher<N> {
     /// The state after `words` (the paper's Algorithm 1). It can be the state of the next call.
     pub fn hash(&self, mut state: [u8; N], words: &[[u8; N]]) -> [u8; N] {
         let (batches, rest) = words.as_chunks::<BATCH>();
-        if let [first, others @ ..] = batches {
-            // Chain i takes word i of each batch. Under K^64 the chains shrink to one batch with the same hash.
-            let mut buffers = Secret([[[0; 16]; BATCH]; 2]);
-            let [chains, products] =
-                buffers.each_mut().map(|buffer| &mut buffer[..Sliced::<N>::BLOCKS]);
-            chains.as_flattened_mut().copy_from_slice(first.as_flattened());
-            chains.as_flattened_mut().iter_mut().zip(state).for_each(|(byte, s)| *byte ^= s);
-            for batch in others {
-                self.leap.multiply(chains, products);
-                for ((chain, product), block) in
-                    chains.iter_mut().zip(&*products).zip(batch.as_flattened().as_chunks().0)
-                {
-                    *chain = xor(*product, *block);
-                }
-            }
-            state = basic(&self.key, [0; N], chains.as_flattened().as_chunks().0);
+        if !batches.is_empty() {
+            let chains =
+                self.leap.shrink(state, batches.as_flattened().as_flattened().as_chunks().0);
+            state = basic(&self.key, [0; N], &chains.as_flattened().as_chunks().0[..BATCH]);
         }
         basic(&self.key, state, rest)
     }

@@ -27,12 +27,14 @@ mod algebra;
 mod hasher;
 #[cfg(feature = "rayon")]
 mod parallel;
+mod repaired;
 mod sliced;
 #[cfg(feature = "alloc")]
 mod tables;
 
 pub use algebra::Matrix;
 pub use hasher::Hasher;
-pub(super) use sliced::Sliced;
+pub(crate) use repaired::MatrixHash;
+use sliced::Sliced;
 #[cfg(feature = "alloc")]
 pub use tables::NotConstantTimeTables;

@@ -21,8 +21,18 @@ impl<const N: usize> Sliced<N> {
         sliced
     }
 
-    /// Both are the same whole number of batches.
-    pub fn multiply(&self, input: &[Block], output: &mut [Block]) {
+    /// Where this is K^`BATCH`: one batch that has the hash under K, from a state of zero, that
+    /// `batches` have from `state`. Its word i is the chain of word i of each batch.
+    pub fn shrink(&self, state: [u8; N], batches: &[Block]) -> Secret<[Block; BATCH]> {
+        let (mut chains, (first, others)) =
+            (Secret([[0; 16]; BATCH]), batches.split_at(Self::BLOCKS));
+        chains[..Self::BLOCKS].copy_from_slice(first);
+        chains[0].iter_mut().zip(state).for_each(|(byte, s)| *byte ^= s);
+        kernel::fold(self.backend, &self.tables, &mut *chains, others);
+        chains
+    }
+
+    fn multiply(&self, input: &[Block], output: &mut [Block]) {
         kernel::multiply(self.backend, &self.tables, input, output);
     }
 
