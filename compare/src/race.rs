@@ -3,8 +3,10 @@
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
-/// Runners take turns this many times at each size, so that a slow spell hits them all.
+/// Runners take at least this many turns at each size, spread over the whole race.
 const TURNS: usize = 15;
+/// On a shared host a slow spell can last seconds. A race must outlast it.
+const SHORTEST_RACE: Duration = Duration::from_secs(5);
 /// A turn is this many timings. The first ones pay for the clock speed that the last runner left.
 const TIMINGS: usize = 5;
 const TIMING: Duration = Duration::from_micros(700);
@@ -38,6 +40,11 @@ impl Runner {
         (self.run)(message, calls);
         start.elapsed()
     }
+
+    fn calls_for_a_timing(&mut self, message: &[u8]) -> usize {
+        self.time(message, 1);
+        (0..).map(|i| 1 << i).find(|&calls| self.time(message, calls) >= TIMING).unwrap()
+    }
 }
 
 /// The best time in nanoseconds of each runner at each size.
@@ -66,19 +73,17 @@ pub fn race(runners: impl IntoIterator<Item = Runner>, sizes: &[usize]) -> Times
     fastrand::Rng::with_seed(1).fill(&mut storage);
     let data = &storage[storage.as_ptr().align_offset(64)..];
 
+    let calls: Vec<Vec<usize>> = (runners.iter_mut())
+        .map(|runner| sizes.iter().map(|&size| runner.calls_for_a_timing(&data[..size])).collect())
+        .collect();
     let mut best = vec![vec![f64::INFINITY; sizes.len()]; runners.len()];
-    for (column, &size) in sizes.iter().enumerate() {
-        let message = &data[..size];
-        let calls: Vec<usize> = (runners.iter_mut())
-            .map(|runner| {
-                runner.time(message, 1);
-                (0..).map(|i| 1 << i).find(|&calls| runner.time(message, calls) >= TIMING).unwrap()
-            })
-            .collect();
-        for _ in 0..TURNS {
-            for ((runner, &calls), best) in runners.iter_mut().zip(&calls).zip(&mut best) {
+    let start = Instant::now();
+    for _ in (0..).take_while(|&turn| turn < TURNS || start.elapsed() < SHORTEST_RACE) {
+        for (column, &size) in sizes.iter().enumerate() {
+            for ((runner, calls), best) in runners.iter_mut().zip(&calls).zip(&mut best) {
+                let calls = calls[column];
                 for _ in 0..if calls == 1 { 2 } else { TIMINGS } {
-                    let ns = runner.time(message, calls).as_nanos() as f64 / calls as f64;
+                    let ns = runner.time(&data[..size], calls).as_nanos() as f64 / calls as f64;
                     best[column] = best[column].min(ns);
                 }
             }
