@@ -9,7 +9,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("{} bytes, kept in {} untrusted ones", layout.len(), layout.storage_len());
 
     region.write(1000, &500_u64.to_le_bytes())?;
-    let snapshot = region.storage().to_vec();
+    let snapshot = region.storage_mut().to_vec();
     region.write(1000, &20_u64.to_le_bytes())?;
 
     let mut balance = [0; 8];
@@ -17,7 +17,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("after spending, the balance is {}", u64::from_le_bytes(balance));
 
     // The attacker puts back every byte from before, tags and all.
-    region.storage().copy_from_slice(&snapshot);
+    region.storage_mut().copy_from_slice(&snapshot);
     let error = region.read(1000, &mut balance).err().ok_or("the replay went unnoticed")?;
     println!("after the replay: {error}");
     Ok(())

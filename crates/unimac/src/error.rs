@@ -46,7 +46,8 @@ pub enum Error {
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut length = |what: &str, found: usize, allowed: &dyn fmt::Display| {
-            write!(f, "the {what} has {found} bytes, but must have {allowed}")
+            let s = if found == 1 { "" } else { "s" };
+            write!(f, "the {what} has {found} byte{s}, but must have {allowed}")
         };
         match *self {
             Self::KeyLength { found, allowed } => length("key", found, &allowed),

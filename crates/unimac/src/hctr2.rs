@@ -2,11 +2,11 @@
 
 use crate::backend::kernel::aes::{self, Schedule};
 use crate::backend::kernel::field::Montgomery;
-use crate::backend::kernel::horner::STRIDE;
 use crate::backend::kernel::xctr;
 use crate::buffer::padded_block;
 use crate::cipher::Aes;
 use crate::hash::{Horner, xor};
+use crate::keyed::constructors;
 use crate::secret::Secret;
 use crate::{Backend, Block, Error};
 
@@ -41,14 +41,10 @@ enum Direction {
     Decrypt,
 }
 
-impl Hctr2 {
-    /// Expands an AES key of 16, 24 or 32 bytes.
-    pub fn new(key: &[u8]) -> Result<Self, Error> {
-        Self::with_backend(key, Backend::selected()?)
-    }
+constructors!(Hctr2, "16, 24 or 32", |key, backend| Self::expand(key, backend));
 
-    /// [`new`](Self::new), on a given back end.
-    pub fn with_backend(key: &[u8], backend: Backend) -> Result<Self, Error> {
+impl Hctr2 {
+    fn expand(key: &[u8], backend: Backend) -> Result<Self, Error> {
         let cipher = Aes::new(key, backend)?;
         let subkeys = cipher.derive::<2>(|i| u128::from(i).to_le_bytes());
         let hash = Horner::new(u128::from_le_bytes(subkeys[0]), backend);
@@ -133,16 +129,15 @@ impl Hctr2 {
         };
         let seed = xor(xor(before, after), *self.l);
 
-        let count = blocks.len();
-        let (strides, blocks) = blocks.as_chunks_mut::<STRIDE>();
-        xctr::apply_and_hash(backend, schedule, &seed, self.hash.powers(), &mut second, strides);
-        xctr::apply(backend, schedule, &seed, count - blocks.len(), blocks);
+        let (encrypted, hashed) =
+            xctr::apply_and_hash(backend, schedule, &seed, self.hash.powers(), &mut second, blocks);
+        xctr::apply(backend, schedule, &seed, encrypted, &mut blocks[encrypted..]);
         if !tail.is_empty() {
             let mut last = [padded_block(tail, 0, 0)];
-            xctr::apply(backend, schedule, &seed, count, &mut last);
+            xctr::apply(backend, schedule, &seed, blocks.len(), &mut last);
             tail.copy_from_slice(&last[0][..tail.len()]);
         }
-        self.absorb(&mut second, (blocks, tail), 1);
+        self.absorb(&mut second, (&blocks[hashed..], tail), 1);
         *head = xor(after, second);
         Ok(())
     }

@@ -38,6 +38,11 @@ impl Lengths {
         (self.max != usize::MAX).then_some(self.max)
     }
 
+    /// The distance from one length to the next.
+    pub const fn step(self) -> usize {
+        self.step
+    }
+
     /// Whether `len` is one of the lengths.
     #[inline]
     pub fn contains(self, len: usize) -> bool {

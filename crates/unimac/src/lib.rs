@@ -43,6 +43,7 @@ mod buffer;
 mod cipher;
 mod error;
 mod hctr2;
+mod keyed;
 mod lengths;
 mod mac;
 mod nonce;

@@ -15,7 +15,7 @@
 use crate::{Error, Mac, Tag, Umac64, Umac128};
 
 /// The names of the MACs, in the order in which to offer them.
-pub const NAMES: [&str; 4] = [
+pub const NAMES: &[&str] = &[
     "umac-128-etm@openssh.com",
     "umac-64-etm@openssh.com",
     "umac-128@openssh.com",

@@ -5,17 +5,13 @@ use super::{GROUP, UniversalHash, XorUniversal};
 use crate::backend::kernel::lemac as kernel;
 use crate::buffer::Buffer;
 use crate::cipher::Aes;
-use crate::lengths::exact_key;
 use crate::secret::Secret;
 use crate::split::Internal;
-use crate::{Backend, Block, Error};
+use crate::{Backend, Block};
 
 /// The hash of LeMac (`DELAY` = 2) or LeMac-0 (`DELAY` = 1), with its finalisation.
-///
-/// That it is almost XOR-universal is a heuristic from differential trails, not a theorem.
 #[derive(Clone, Debug)]
-#[repr(align(16))]
-pub struct LeMacHash<const DELAY: usize = 2> {
+pub struct DelayedHash<const DELAY: usize> {
     pub(super) start: Secret<kernel::State>,
     pub(super) f: Secret<kernel::FinalKeys>,
     backend: Backend,
@@ -42,12 +38,7 @@ impl OuterKeys {
     }
 }
 
-impl<const DELAY: usize> LeMacHash<DELAY> {
-    /// Expands a key of 16 bytes.
-    pub fn new(key: &[u8]) -> Result<Self, Error> {
-        Ok(Self::derive(exact_key(key)?, Backend::selected()?).0)
-    }
-
+impl<const DELAY: usize> DelayedHash<DELAY> {
     pub(crate) fn derive(key: &Block, backend: Backend) -> (Self, OuterKeys) {
         const { assert!(DELAY == 1 || DELAY == 2) };
         let (d, outer) = OuterKeys::derive::<29>(key, backend);
@@ -64,7 +55,7 @@ pub struct State {
     buffer: Buffer<64>,
 }
 
-impl<const DELAY: usize> UniversalHash for LeMacHash<DELAY> {
+impl<const DELAY: usize> UniversalHash for DelayedHash<DELAY> {
     type Digest = [u8; 16];
     type State = State;
 
@@ -91,4 +82,4 @@ impl<const DELAY: usize> UniversalHash for LeMacHash<DELAY> {
     }
 }
 
-impl<const DELAY: usize> XorUniversal for LeMacHash<DELAY> {}
+impl<const DELAY: usize> XorUniversal for DelayedHash<DELAY> {}

@@ -1,37 +1,35 @@
 //! The hash of `lemac-tree`, which `docs/lemac-tree.md` defines.
 
 use super::lemac::{self, OuterKeys};
-use super::{LeMacHash, UniversalHash, XorUniversal};
+use super::{DelayedHash, UniversalHash, XorUniversal};
 use crate::backend::kernel::lemac_tree::{self as kernel, CHUNK_LEN, Lanes, LeafKey};
 use crate::buffer::Buffer;
 use crate::cipher::Aes;
+use crate::keyed::constructors;
 use crate::lengths::exact_key;
 use crate::secret::Secret;
 use crate::split::{Internal, PART_LEN, Part, Split};
-use crate::{Backend, Block, Error};
+use crate::{Backend, Block};
 
 /// LeMac's hash of the digests of a message's lanes and of its length.
 ///
 /// It inherits LeMac's heuristic, and has had no outside review.
 #[derive(Clone, Debug)]
 pub struct LeMacTreeHash {
-    leaf: LeMacHash,
+    leaf: DelayedHash<2>,
     leaf_mask: Secret<Block>,
     leaf_outer: Aes,
-    root: LeMacHash,
+    root: DelayedHash<2>,
 }
 
-impl LeMacTreeHash {
-    /// Expands a key of 16 bytes.
-    pub fn new(key: &[u8]) -> Result<Self, Error> {
-        Ok(Self::derive(exact_key(key)?, Backend::selected()?).0)
-    }
+constructors!(LeMacTreeHash, "16", |key, backend| Ok(Self::derive(exact_key(key)?, backend).0));
 
+impl LeMacTreeHash {
     pub(crate) fn derive(key: &Block, backend: Backend) -> (Self, OuterKeys) {
         let labels = [*b"unimac tree leaf", *b"unimac tree root"];
         let keys = Aes::new_128(key, backend).derive::<2>(|i| labels[i as usize]);
-        let (leaf, leaf_keys) = LeMacHash::derive(&keys[0], backend);
-        let (root, root_keys) = LeMacHash::derive(&keys[1], backend);
+        let (leaf, leaf_keys) = DelayedHash::derive(&keys[0], backend);
+        let (root, root_keys) = DelayedHash::derive(&keys[1], backend);
         let leaf_mask = Secret(leaf_keys.nonce.encrypt([0; 16]));
         (Self { leaf, leaf_mask, leaf_outer: leaf_keys.tag, root }, root_keys)
     }
@@ -47,12 +45,7 @@ impl LeMacTreeHash {
 
     /// The two digests of a chunk, which is not empty.
     fn digests(&self, chunk: &[u8]) -> [Block; 2] {
-        let (steps, tail) = chunk.as_chunks();
-        let mut lanes = Secret(self.leaf_key().lanes());
-        if !steps.is_empty() {
-            kernel::absorb(self.backend(), &mut lanes, steps);
-        }
-        kernel::finish(self.backend(), self.leaf_key(), &lanes, tail)
+        kernel::one_chunk(self.backend(), self.leaf_key(), chunk)
     }
 
     /// Passes the digests of the chunk in progress to the root, and begins the next.

@@ -8,6 +8,7 @@ mod arith;
 mod block;
 mod field;
 mod horner;
+mod instances;
 mod lemac;
 mod lemac_tree;
 pub mod matrix;
@@ -20,18 +21,22 @@ mod umac;
 mod vmac;
 
 pub use block::{CbcHash, LightMacHash, PmacHash};
-pub(crate) use field::{FieldHash, MatrixHash};
-pub(crate) use horner::Horner;
-pub use lemac::LeMacHash;
-pub(crate) use lemac::OuterKeys;
+pub use instances::{
+    Ghash, LeMacHash, Polyval, Uhash32, Uhash64, Uhash96, Uhash128, Vhash64, Vhash128,
+};
 pub use lemac_tree::LeMacTreeHash;
 pub use nh::Nh;
 pub use petitmac::PetitMacHash;
 pub use poly1305::Poly1305;
-pub use polyval::{Ghash, Polynomial128, Polyval};
-pub use umac::{Uhash, Uhash32, Uhash64, Uhash96, Uhash128};
-pub use vmac::{Vhash, Vhash64, Vhash128};
 
+pub(crate) use self::{
+    field::FieldHash,
+    horner::Horner,
+    lemac::{DelayedHash, OuterKeys},
+    polyval::Polynomial128,
+    umac::Uhash,
+    vmac::Vhash,
+};
 pub(crate) use crate::backend::kernel::lemac::GROUP;
 use crate::split::{Internal, Split};
 
@@ -82,8 +87,14 @@ pub trait XorUniversal: UniversalHash {}
 
 impl<H: XorUniversal<Digest = [u8; N]>, const N: usize> DeltaUniversal for H {
     #[inline]
-    fn add(a: [u8; N], b: [u8; N]) -> [u8; N] {
-        xor(a, b)
+    fn add(mut a: [u8; N], b: [u8; N]) -> [u8; N] {
+        // By words, since a digest that was made of integers would otherwise be taken apart into bytes.
+        let ((words, bytes), (b_words, b_bytes)) = (a.as_chunks_mut(), b.as_chunks());
+        for (word, other) in words.iter_mut().zip(b_words) {
+            *word = (u64::from_ne_bytes(*word) ^ u64::from_ne_bytes(*other)).to_ne_bytes();
+        }
+        bytes.iter_mut().zip(b_bytes).for_each(|(byte, other)| *byte ^= other);
+        a
     }
 }
 

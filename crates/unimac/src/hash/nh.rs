@@ -1,9 +1,11 @@
 use crate::backend::kernel::nh::{self as kernel, CHUNK_LEN};
+use crate::keyed::constructors;
+use crate::lengths::exact_key;
 use crate::secret::Secret;
 use crate::{Backend, Error};
 
 /// NH (RFC 4418, section 5.2), UMAC's first layer: a hash of at most 1,024 bytes to 64 bits, under a
-/// key of 1,024 bytes.
+/// key of 256 big-endian words.
 ///
 /// Two messages collide under at most a share 2^−32 of the keys.
 #[derive(Clone, Debug)]
@@ -12,14 +14,13 @@ pub struct Nh {
     backend: Backend,
 }
 
-impl Nh {
-    /// Takes 256 big-endian words.
-    pub fn new(key: &[u8; CHUNK_LEN]) -> Result<Self, Error> {
-        let mut nh = Self { key: Secret::blank(), backend: Backend::selected()? };
-        nh.key.fill(key.as_chunks().0);
-        Ok(nh)
-    }
+constructors!(Nh, "1,024", |key, backend| {
+    let mut nh = Self { key: Secret::blank(), backend };
+    nh.key.fill(exact_key::<CHUNK_LEN>(key)?.as_chunks().0);
+    Ok(nh)
+});
 
+impl Nh {
     /// NH of `message`, extended with zeros to a positive multiple of 32 bytes, plus its length in bits.
     pub fn hash(&self, message: &[u8]) -> Result<u64, Error> {
         if message.len() > CHUNK_LEN {

@@ -5,10 +5,11 @@ use super::lemac::OuterKeys;
 use super::{GROUP, UniversalHash, XorUniversal};
 use crate::backend::kernel::petitmac as kernel;
 use crate::buffer::Buffer;
+use crate::keyed::constructors;
 use crate::lengths::exact_key;
 use crate::secret::Secret;
 use crate::split::Internal;
-use crate::{Backend, Block, Error};
+use crate::{Backend, Block};
 
 /// The hash of PetitMac, with its finalisation.
 ///
@@ -20,12 +21,9 @@ pub struct PetitMacHash {
     backend: Backend,
 }
 
-impl PetitMacHash {
-    /// Expands a key of 16 bytes.
-    pub fn new(key: &[u8]) -> Result<Self, Error> {
-        Ok(Self::derive(exact_key(key)?, Backend::selected()?).0)
-    }
+constructors!(PetitMacHash, "16", |key, backend| Ok(Self::derive(exact_key(key)?, backend).0));
 
+impl PetitMacHash {
     pub(crate) fn derive(key: &Block, backend: Backend) -> (Self, OuterKeys) {
         let (d, outer) = OuterKeys::derive::<18>(key, backend);
         let mut hash = Self { start: Secret::blank(), f: Secret::blank(), backend };

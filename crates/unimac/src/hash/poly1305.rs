@@ -3,87 +3,36 @@
 //! The `poly1305` crate expands its key anew for each message, which costs more than a short message
 //! does. Here the powers of r belong to the key, and many blocks share a reduction.
 
-use super::arith::multiply;
+use super::arith::p130::{self, Multiplier, Words, carry, multiplier, multiply_add};
 use super::{DeltaUniversal, UniversalHash};
 use crate::backend::kernel::poly1305::{self as kernel, Powers, STEP, STRIDE};
-use crate::backend::mask;
 use crate::buffer::{Buffer, padded_block};
+use crate::keyed::constructors;
 use crate::lengths::exact_key;
 use crate::secret::Secret;
-use crate::{Backend, Block, Error};
+use crate::{Backend, Block};
 
-/// A number in limbs of 44, 44 and 42 bits, each of which may run one bit over.
-type Limbs = [u64; 3];
-
-/// A multiplier's limbs, and 20 times the upper two: 2^132 ≡ 20.
-type Multiplier = [u64; 5];
-
-const LOW_44: u64 = (1 << 44) - 1;
-const LOW_42: u64 = (1 << 42) - 1;
-
-/// `block`, with `top` as its bit 128.
-#[inline(always)]
-fn limbs(block: &Block, top: u64) -> Limbs {
-    let word =
-        |at: usize| u64::from_le_bytes(*block[at..].first_chunk().expect("it is within the block"));
-    [word(0) & LOW_44, word(5) >> 4 & LOW_44, word(8) >> 24 | top << 40]
-}
-
-#[inline(always)]
-fn multiplier([r0, r1, r2]: Limbs) -> Multiplier {
-    [r0, r1, r2, 20 * r1, 20 * r2]
-}
-
-/// Adds h·r to columns that are below 2^98.
-#[inline(always)]
-fn multiply_add(
-    [d0, d1, d2]: [u128; 3],
-    [h0, h1, h2]: Limbs,
-    &[r0, r1, r2, s1, s2]: &Multiplier,
-) -> [u128; 3] {
-    [
-        d0 + multiply(h0, r0) + multiply(h1, s2) + multiply(h2, s1),
-        d1 + multiply(h0, r1) + multiply(h1, r0) + multiply(h2, s2),
-        d2 + multiply(h0, r2) + multiply(h1, r1) + multiply(h2, r0),
-    ]
-}
-
-#[inline(always)]
-fn carry([d0, d1, d2]: [u128; 3]) -> Limbs {
-    let d1 = d1 + u128::from((d0 >> 44) as u64);
-    let d2 = d2 + u128::from((d1 >> 44) as u64);
-    let h0 = (d0 as u64 & LOW_44) + 5 * (d2 >> 42) as u64;
-    [h0 & LOW_44, (d1 as u64 & LOW_44) + (h0 >> 44), d2 as u64 & LOW_42]
-}
-
-/// The residue below the prime, modulo 2^128. `h` comes from [`carry`], and so is below twice the prime.
-#[inline(always)]
-fn residue([h0, h1, h2]: Limbs) -> u128 {
-    let past_the_prime = (h2 + ((h1 + ((h0 + 5) >> 44)) >> 44)) >> 42 != 0;
-    (u128::from(h0 + (mask(past_the_prime) & 5)) + (u128::from(h1) << 44))
-        .wrapping_add(u128::from(h2) << 88)
-}
+/// With fewer steps than this, adding up a vector's lanes costs more than it saves.
+const FEWEST_STEPS: usize = 2;
 
 /// The hash of Poly1305, without its pad. On n blocks it is almost Δ-universal for addition modulo
-/// 2^128, with ε = 8n / 2^106.
+/// 2^128, with ε = 8n / 2^106. Its key is r, in which it clears the bits that must be clear.
 #[derive(Clone, Debug)]
 pub struct Poly1305 {
-    r: Secret<Multiplier>,
+    r: Secret<u128>,
     /// The powers of r that move the state past a stride of one step, two, and so on.
     leaps: Secret<[Multiplier; STRIDE / STEP]>,
     powers: Secret<Powers>,
     backend: Backend,
 }
 
-impl Poly1305 {
-    /// Takes the 16 bytes of r, and clears the bits that must be clear.
-    pub fn new(key: &[u8]) -> Result<Self, Error> {
-        Ok(Self::derive(exact_key(key)?, Backend::selected()?))
-    }
+constructors!(Poly1305, "16", |key, backend| Ok(Self::derive(exact_key(key)?, backend)));
 
+impl Poly1305 {
     pub(crate) fn derive(key: &Block, backend: Backend) -> Self {
-        let clamped = u128::from_le_bytes(*key) & 0x0ffffffc_0ffffffc_0ffffffc_0fffffff;
-        let (r, mut power) = (multiplier(limbs(&clamped.to_le_bytes(), 0)), [1, 0, 0]);
+        let clamped = u128::from_le_bytes(*key) & p130::CLAMP;
+        let r = multiplier(p130::limbs([clamped as u64, (clamped >> 64) as u64, 0]));
+        let mut power = [1, 0, 0];
         let (mut powers, mut leaps) = (Secret::<Powers>::blank(), Secret([r; _]));
         for block in (0..STRIDE).rev() {
             power = carry(multiply_add([0; 3], power, &r));
@@ -94,47 +43,48 @@ impl Poly1305 {
             powers.set(block, [l0, l1, l2, l3, high >> 26]);
             leaps[(STRIDE - 1 - block) / STEP] = multiplier(power);
         }
-        Self { r: Secret(r), leaps, powers, backend }
+        Self { r: Secret(clamped), leaps, powers, backend }
     }
 
-    /// (h + `block`)·r, where the block has `top` as its bit 128.
     #[inline(always)]
-    fn step(&self, h: Limbs, block: &Block, top: u64) -> Limbs {
-        let m = limbs(block, top);
-        carry(multiply_add([0; 3], [h[0] + m[0], h[1] + m[1], h[2] + m[2]], &self.r))
-    }
-
-    fn absorb(&self, h: &mut Limbs, blocks: &[Block]) {
-        let (steps, rest) = blocks.as_chunks();
-        if !steps.is_empty() {
-            kernel::strides(
-                self.backend,
-                &self.powers,
-                steps,
-                #[inline(always)]
-                |columns, count| {
-                    let [c0, c1, c2, c3, c4] = columns.map(u128::from);
-                    *h = carry(multiply_add(
-                        [c0 + (c1 << 26), (c2 << 8) + (c3 << 34), c4 << 16],
-                        *h,
-                        &self.leaps[count - 1],
-                    ));
-                },
-            );
+    fn absorb(&self, mut h: Words, mut blocks: &[Block]) -> Words {
+        if blocks.len() >= FEWEST_STEPS * STEP {
+            let steps;
+            (steps, blocks) = blocks.as_chunks();
+            h = self.absorb_steps(h, steps);
         }
-        *h = rest.iter().fold(*h, |h, block| self.step(h, block, 1));
+        blocks.iter().fold(h, |h, block| p130::step(h, u128::from_le_bytes(*block), 1, *self.r))
     }
 
-    #[inline]
-    fn close(&self, h: Limbs, tail: &[u8]) -> Block {
-        residue(if tail.is_empty() { h } else { self.step(h, &padded_block(tail, 1, 0), 0) })
-            .to_le_bytes()
+    #[inline(never)]
+    fn absorb_steps(&self, h: Words, steps: &[[Block; STEP]]) -> Words {
+        let mut h = p130::limbs(h);
+        kernel::strides(
+            self.backend,
+            &self.powers,
+            steps,
+            #[inline(always)]
+            |columns, count| {
+                let [c0, c1, c2, c3, c4] = columns.map(u128::from);
+                let sum = [c0 + (c1 << 26), (c2 << 8) + (c3 << 34), c4 << 16];
+                h = carry(multiply_add(sum, h, &self.leaps[count - 1]));
+            },
+        );
+        p130::words(h)
+    }
+
+    #[inline(always)]
+    fn close(&self, mut h: Words, tail: &[u8]) -> Block {
+        if !tail.is_empty() {
+            h = p130::step(h, u128::from_le_bytes(padded_block(tail, 1, 0)), 0, *self.r);
+        }
+        p130::residue(h).to_le_bytes()
     }
 }
 
 #[derive(Clone, Debug)]
 pub struct State {
-    h: Secret<Limbs>,
+    h: Secret<Words>,
     buffer: Buffer<16>,
 }
 
@@ -147,7 +97,7 @@ impl UniversalHash for Poly1305 {
     }
 
     fn update(&self, State { h, buffer }: &mut State, data: &[u8]) {
-        buffer.feed(data, |blocks| self.absorb(h, blocks));
+        buffer.feed(data, |blocks| **h = self.absorb(**h, blocks));
     }
 
     fn finish(&self, state: State) -> Block {
@@ -156,9 +106,8 @@ impl UniversalHash for Poly1305 {
 
     #[inline]
     fn hash(&self, message: &[u8]) -> Block {
-        let ((blocks, tail), mut h) = (message.as_chunks(), [0; 3]);
-        self.absorb(&mut h, blocks);
-        self.close(h, tail)
+        let (blocks, tail) = message.as_chunks();
+        self.close(self.absorb([0; 3], blocks), tail)
     }
 }
 

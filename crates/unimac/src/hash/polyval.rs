@@ -5,33 +5,14 @@ use super::{UniversalHash, XorUniversal};
 use crate::backend::kernel::field::Montgomery;
 use crate::buffer::padded_block;
 use crate::hash::arith::mask128;
-use crate::lengths::exact_key;
 use crate::split::{Internal, Split};
-use crate::{Backend, Block, Error};
+use crate::{Backend, Block};
 
-/// [`Polyval`] or [`Ghash`].
-///
-/// As a [`UniversalHash`] it pads the message with zeros and appends its length, as AES-GCM-SIV and
-/// AES-GCM do to associated data. On n blocks it is then almost XOR-universal, with ε = (n + 1) / 2^128.
+/// Either hash, with the padding and the length of a [`UniversalHash`].
 #[derive(Clone, Debug)]
 pub struct Polynomial128<const GHASH: bool>(Horner<Montgomery<GHASH>>);
 
-/// POLYVAL (RFC 8452, section 3).
-pub type Polyval = Polynomial128<false>;
-/// GHASH (NIST SP 800-38D, section 6.4).
-pub type Ghash = Polynomial128<true>;
-
 impl<const GHASH: bool> Polynomial128<GHASH> {
-    /// Takes the 16 bytes of H.
-    pub fn new(key: &[u8]) -> Result<Self, Error> {
-        Self::with_backend(key, Backend::selected()?)
-    }
-
-    /// [`new`](Self::new), on a given back end.
-    pub fn with_backend(key: &[u8], backend: Backend) -> Result<Self, Error> {
-        Ok(Self::derive(exact_key(key)?, backend))
-    }
-
     pub(crate) fn derive(key: &Block, backend: Backend) -> Self {
         let mut h = u128::from_le_bytes(Self::reorder(*key));
         if GHASH {
@@ -46,8 +27,7 @@ impl<const GHASH: bool> Polynomial128<GHASH> {
         if GHASH { u128::from_be_bytes(block).to_le_bytes() } else { block }
     }
 
-    /// The bare function of the standard, with no padding and no length. It is universal only among
-    /// inputs of one length: zero blocks in front change nothing.
+    /// With no padding and no length.
     pub fn hash_blocks(&self, blocks: &[[u8; 16]]) -> [u8; 16] {
         let mut s = [0; 16];
         self.0.absorb(&mut s, blocks, &[]);

@@ -3,26 +3,21 @@
 
 use core::array::from_fn;
 
-use super::arith::{Prime64, halves, multiply, p127};
+use super::arith::{Prime64, halves, p127};
 use super::{DeltaUniversal, UniversalHash};
-use crate::backend::kernel::scalar;
+use crate::backend::kernel::nh64::{self, CHUNK_LEN, Chunk};
 use crate::buffer::{Buffer, read_le};
 use crate::cipher::Aes;
 use crate::secret::{Secret, declassify};
 use crate::split::{Internal, PART_LEN, Part, Split};
-use crate::{Backend, Block, Error};
+use crate::{Backend, Block};
 
 type P64 = Prime64<257>;
 
-const CHUNK_LEN: usize = 128;
-type Chunk = [u8; CHUNK_LEN];
-
-/// VHASH with a digest of `N` bytes, eight from each of `S` streams. It is almost Δ-universal for
-/// addition modulo 2^64 in each stream, with ε about 2^(−60·S).
+/// VHASH with a digest of `N` bytes, eight from each of `S` streams.
 #[derive(Clone, Debug)]
 pub struct Vhash<const N: usize, const S: usize> {
-    /// Stream j begins at pair j.
-    nh: Secret<[[u64; 2]; 9]>,
+    nh: Secret<nh64::Key>,
     k: Secret<[u128; S]>,
     /// k to the number of chunks in a part.
     k_part: Secret<[u128; S]>,
@@ -31,22 +26,12 @@ pub struct Vhash<const N: usize, const S: usize> {
     backend: Backend,
 }
 
-/// VHASH-64.
-pub type Vhash64 = Vhash<8, 1>;
-/// VHASH-128.
-pub type Vhash128 = Vhash<16, 2>;
-
 fn big_endian_pair(block: Block) -> [u64; 2] {
     let (low, high) = halves(u128::from_be_bytes(block));
     [high, low]
 }
 
 impl<const N: usize, const S: usize> Vhash<N, S> {
-    /// Expands an AES key of 16, 24 or 32 bytes.
-    pub fn new(key: &[u8]) -> Result<Self, Error> {
-        Ok(Self::derive(&Aes::new(key, Backend::selected()?)?))
-    }
-
     pub(crate) fn derive(cipher: &Aes) -> Self {
         const { assert!((S == 1 || S == 2) && N == 8 * S) };
         let input = |index: u8, counter: u64| {
@@ -71,38 +56,19 @@ impl<const N: usize, const S: usize> Vhash<N, S> {
         }
     }
 
-    /// NH's term for pair `i` of a chunk.
-    #[inline(always)]
-    fn term(&self, stream: usize, i: usize, pair: u128) -> u128 {
-        let ((m0, m1), [k0, k1]) = (halves(pair), self.nh[i + stream]);
-        multiply(m0.wrapping_add(k0), m1.wrapping_add(k1))
-    }
-
-    #[inline(always)]
-    fn nh(&self, stream: usize, pairs: &[Block]) -> u128 {
-        let term = |(i, pair): (usize, &Block)| self.term(stream, i, u128::from_le_bytes(*pair));
-        pairs.iter().take(8).enumerate().map(term).fold(0, u128::wrapping_add)
-    }
-
     #[inline(always)]
     fn step(&self, stream: usize, y: u128, nh: u128) -> u128 {
         p127::horner(y, self.k[stream], nh & u128::MAX >> 2)
     }
 
     fn absorb(&self, y: &mut [u128; S], chunks: &[Chunk]) {
-        // One stream at a time fits the registers, and a stretch fits the first-level cache.
-        scalar::run(
+        nh64::fold(
             self.backend,
+            &self.nh,
+            y,
+            chunks,
             #[inline(always)]
-            || {
-                for stretch in chunks.chunks(64) {
-                    for (j, y) in y.iter_mut().enumerate() {
-                        *y = stretch
-                            .iter()
-                            .fold(*y, |y, chunk| self.step(j, y, self.nh(j, chunk.as_chunks().0)));
-                    }
-                }
-            },
+            |j, y, nh| self.step(j, y, nh),
         );
     }
 
@@ -112,9 +78,9 @@ impl<const N: usize, const S: usize> Vhash<N, S> {
         let (pairs, rest) = tail.as_chunks();
         let mut digest = [0; N];
         for (j, word) in digest.as_chunks_mut().0.iter_mut().enumerate() {
-            let mut nh = self.nh(j, pairs);
+            let mut nh = nh64::sum(&self.nh, j, pairs);
             if !rest.is_empty() {
-                nh = nh.wrapping_add(self.term(j, pairs.len() % 8, read_le(rest)));
+                nh = nh.wrapping_add(nh64::term(&self.nh, j, pairs.len() % 8, read_le(rest)));
             }
             let y = match y {
                 None => self.k[j] + (nh & u128::MAX >> 2),

@@ -7,11 +7,12 @@ mod parallel;
 pub mod sealed;
 mod stream;
 
-use sealed::{Core, Named, Output};
+use sealed::{Core, Output};
 pub use stream::Stream;
 
 use crate::hash::GROUP;
-use crate::{Backend, Error, Tag};
+use crate::secret::Blank;
+use crate::{Error, Tag};
 
 /// One message of a batch.
 #[derive(Clone, Copy, Debug)]
@@ -25,24 +26,8 @@ pub struct Packet<'a> {
 /// An expanded key. It is immutable, shared freely between threads, and wiped on drop.
 ///
 /// Use a key with one algorithm only, and **never tag two messages under one key and nonce**.
-/// An algorithm that takes no nonce is given the empty one.
+/// An algorithm that takes no nonce is given the empty one. No other crate can implement this trait.
 pub trait Mac: Core {
-    /// Expands a secret, uniformly random key, on the [selected](Backend::selected) back end.
-    fn new(key: &[u8]) -> Result<Self, Error>
-    where
-        Self: Named,
-    {
-        Self::expand(key, Backend::selected()?)
-    }
-
-    /// [`new`](Self::new), on a given back end.
-    fn with_backend(key: &[u8], backend: Backend) -> Result<Self, Error>
-    where
-        Self: Named,
-    {
-        Self::expand(key, backend)
-    }
-
     /// The tag of a message.
     #[inline]
     fn tag(&self, nonce: &[u8], message: &[u8]) -> Result<Tag, Error> {
@@ -102,21 +87,21 @@ pub trait Mac: Core {
     }
 }
 
-impl<M: Core> Mac for M {}
-
 fn check_batch(packets: &[Packet<'_>], tags: usize) -> Result<(), Error> {
     (packets.len() == tags).then_some(()).ok_or(Error::BatchLength { packets: packets.len(), tags })
 }
 
 #[inline]
 fn each_tag(
-    mac: &impl Core,
+    mac: &impl Mac,
     packets: &[Packet<'_>],
     mut take: impl FnMut(usize, Tag),
 ) -> Result<(), Error> {
     let (groups, rest) = packets.as_chunks::<GROUP>();
+    let mut outputs = Blank::BLANK;
     for (g, group) in groups.iter().enumerate() {
-        for (i, output) in mac.compute_group(group)?.into_iter().enumerate() {
+        mac.compute_group(group, &mut outputs)?;
+        for (i, output) in outputs.iter().enumerate() {
             take(g * GROUP + i, output.into_tag());
         }
     }

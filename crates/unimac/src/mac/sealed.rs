@@ -30,8 +30,15 @@ pub trait Core: Send + Sync + Sized {
     }
 
     #[doc(hidden)]
-    fn compute_group(&self, packets: &[Packet<'_>; GROUP]) -> Result<[Self::Output; GROUP], Error> {
-        try_map(packets, |packet| self.compute(packet.nonce, packet.message))
+    fn compute_group(
+        &self,
+        packets: &[Packet<'_>; GROUP],
+        tags: &mut [Self::Output; GROUP],
+    ) -> Result<(), Error> {
+        for (tag, packet) in tags.iter_mut().zip(packets) {
+            *tag = self.compute(packet.nonce, packet.message)?;
+        }
+        Ok(())
     }
 
     #[doc(hidden)]
@@ -68,16 +75,4 @@ impl Output for Tag {
     fn into_tag(self) -> Tag {
         self
     }
-}
-
-#[inline]
-pub fn try_map<T: Blank>(
-    packets: &[Packet<'_>; GROUP],
-    mut f: impl FnMut(&Packet<'_>) -> Result<T, Error>,
-) -> Result<[T; GROUP], Error> {
-    let mut results = [T::BLANK; GROUP];
-    for (result, packet) in results.iter_mut().zip(packets) {
-        *result = f(packet)?;
-    }
-    Ok(results)
 }

@@ -12,7 +12,7 @@
 //! let mut region = Region::new(layout, &mut untrusted[..])?;
 //! region.write(5000, b"hello")?;
 //!
-//! region.storage()[5002] ^= 1;
+//! region.storage_mut()[5002] ^= 1;
 //! assert_eq!(region.read(5000, &mut [0; 5]), Err(RegionError::Tampered));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
@@ -94,7 +94,7 @@ impl<S: Storage, const N: usize> Region<S, N> {
     }
 
     /// The storage. It is not trusted, so nothing done to it can make a read return wrong bytes.
-    pub fn storage(&mut self) -> &mut S {
+    pub fn storage_mut(&mut self) -> &mut S {
         &mut self.storage
     }
 
@@ -209,10 +209,9 @@ impl<S: Storage, const N: usize> Region<S, N> {
     /// The objects of one level have one length, and the nonce names the level, so no length is hashed.
     fn tag(&self, level: usize, index: u64, version: u64, object: &[u8]) -> [u8; N] {
         let nonce = level as u128 | u128::from(index) << 8 | u128::from(version) << 64;
-        let (pad, mut hash) = (self.cipher.encrypt(nonce.to_le_bytes()), [0; 16]);
+        let (pad, mut hash) = (self.cipher.encrypt_nonce(nonce.to_le_bytes()), [0; 16]);
         self.hash.0.absorb(&mut hash, object.as_chunks().0, &[]);
-        let tag = xor(hash, pad);
-        core::array::from_fn(|i| tag[i])
+        *xor(hash, pad).first_chunk().expect("a tag has at most 16 bytes")
     }
 }
 

@@ -6,10 +6,11 @@ use core::fmt;
 
 use crate::hash::GROUP;
 use crate::mac::sealed::{Core, Output};
+use crate::secret::Blank;
 use crate::split::{Internal, Part, Split};
-use crate::{Algorithm, Backend, Error, Packet, Tag};
+use crate::{Algorithm, Backend, Error, Mac, Packet, Tag};
 
-/// An expanded key of any [`Algorithm`]. Its calls are those of [`Mac`](crate::Mac).
+/// An expanded key of any [`Algorithm`]. Its calls are those of [`Mac`].
 ///
 /// Making one allocates, and so does starting a stream; tagging a whole message does not.
 ///
@@ -48,6 +49,9 @@ impl fmt::Debug for Key {
     }
 }
 
+impl Mac for Key {}
+
+#[doc(hidden)]
 impl Core for Key {
     type Output = Tag;
     type Pad = ();
@@ -71,8 +75,12 @@ impl Core for Key {
         self.mac.any_compute(nonce, message)
     }
 
-    fn compute_group(&self, packets: &[Packet<'_>; GROUP]) -> Result<[Tag; GROUP], Error> {
-        self.mac.any_compute_group(packets)
+    fn compute_group(
+        &self,
+        packets: &[Packet<'_>; GROUP],
+        tags: &mut [Tag; GROUP],
+    ) -> Result<(), Error> {
+        self.mac.any_compute_group(packets, tags)
     }
 
     fn split(&self, _: Internal) -> Option<&dyn Split<Self::State>> {
@@ -86,7 +94,11 @@ pub trait AnyMac: Send + Sync {
     fn any_absorb(&self, state: &mut dyn AnyState, data: &[u8]);
     fn any_end(&self, state: &mut dyn AnyState) -> Tag;
     fn any_compute(&self, nonce: &[u8], message: &[u8]) -> Result<Tag, Error>;
-    fn any_compute_group(&self, packets: &[Packet<'_>; GROUP]) -> Result<[Tag; GROUP], Error>;
+    fn any_compute_group(
+        &self,
+        packets: &[Packet<'_>; GROUP],
+        tags: &mut [Tag; GROUP],
+    ) -> Result<(), Error>;
     fn any_split(&self) -> Option<&dyn Split<Box<dyn AnyState>>>;
 }
 
@@ -116,8 +128,15 @@ impl<M: Core + 'static> AnyMac for Erased<M> {
         self.0.compute(nonce, message).map(Output::into_tag)
     }
 
-    fn any_compute_group(&self, packets: &[Packet<'_>; GROUP]) -> Result<[Tag; GROUP], Error> {
-        Ok(self.0.compute_group(packets)?.map(Output::into_tag))
+    fn any_compute_group(
+        &self,
+        packets: &[Packet<'_>; GROUP],
+        tags: &mut [Tag; GROUP],
+    ) -> Result<(), Error> {
+        let mut outputs = Blank::BLANK;
+        self.0.compute_group(packets, &mut outputs)?;
+        *tags = outputs.map(Output::into_tag);
+        Ok(())
     }
 
     fn any_split(&self) -> Option<&dyn Split<Box<dyn AnyState>>> {

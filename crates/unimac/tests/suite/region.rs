@@ -105,9 +105,9 @@ fn small(seed: u64) -> Twin<16> {
 
 #[test]
 fn every_flipped_bit_is_caught() {
-    for bit in 0..8 * small(0).region.storage().bytes.len() {
+    for bit in 0..8 * small(0).region.storage_mut().bytes.len() {
         let mut twin = small(bit as u64);
-        twin.region.storage().bytes[bit / 8] ^= 1 << (bit % 8);
+        twin.region.storage_mut().bytes[bit / 8] ^= 1 << (bit % 8);
         twin.must_notice();
     }
 }
@@ -116,7 +116,7 @@ fn every_flipped_bit_is_caught() {
 fn swapped_lines_are_caught_also_if_they_are_equal() {
     for (a, b) in (0..10).flat_map(|a| (0..a).map(move |b| (a, b))) {
         let mut twin = small(a as u64);
-        let (lines, tags) = twin.region.storage().bytes.split_at_mut(640);
+        let (lines, tags) = twin.region.storage_mut().bytes.split_at_mut(640);
         lines.as_chunks_mut::<64>().0.swap(a, b);
         tags.as_chunks_mut::<16>().0.swap(a, b);
         twin.must_notice();
@@ -135,11 +135,11 @@ fn a_replayed_line_node_or_snapshot_is_caught() {
         vec![0..1040],
     ] {
         let mut twin = small(1);
-        let old = twin.region.storage().bytes.clone();
+        let old = twin.region.storage_mut().bytes.clone();
         twin.plain[3] ^= 1;
         twin.region.write(3, &twin.plain[3..4]).unwrap();
         ranges.into_iter().for_each(|range| {
-            twin.region.storage().bytes[range.clone()].copy_from_slice(&old[range])
+            twin.region.storage_mut().bytes[range.clone()].copy_from_slice(&old[range])
         });
         twin.must_notice();
     }
@@ -150,11 +150,11 @@ fn storage_that_changes_between_reads_is_caught() {
     // A line takes six reads, each of which is checked: an object and a tag at each of three levels.
     for honest_reads in 0..60 {
         let mut twin = small(2);
-        twin.region.storage().honest_reads = Some(honest_reads);
+        twin.region.storage_mut().honest_reads = Some(honest_reads);
         twin.must_notice();
 
         let mut twin = small(2);
-        twin.region.storage().honest_reads = Some(honest_reads % 6);
+        twin.region.storage_mut().honest_reads = Some(honest_reads % 6);
         assert_eq!(twin.region.write(1, &[0]), Err(RegionError::Tampered));
     }
 }

@@ -10,7 +10,7 @@ use crate::random_bytes;
 fn nh_is_the_sum_of_its_definition() {
     let mut rng = fastrand::Rng::with_seed(4418);
     let key = random_bytes(&mut rng, 1024);
-    let nh = Nh::new(key.as_array().unwrap()).unwrap();
+    let nh = Nh::new(&key).unwrap();
     for len in [0, 1, 31, 32, 33, 500, 1023, 1024] {
         let message = random_bytes(&mut rng, len);
         let mut padded = message.clone();
@@ -54,7 +54,7 @@ fn expanded_keys_are_small() {
 #[test]
 fn an_ssh_tag_is_umac_under_the_sequence_number() {
     let packet = random_bytes(&mut fastrand::Rng::with_seed(22), 1500);
-    for (name, algorithm) in NAMES.into_iter().zip(["umac128", "umac64", "umac128", "umac64"]) {
+    for (name, algorithm) in NAMES.iter().zip(["umac128", "umac64", "umac128", "umac64"]) {
         let mut mac = PacketMac::new(name, &[5; 16]).unwrap();
         let plain = Key::new(algorithm.parse().unwrap(), &[5; 16]).unwrap();
         let tag = mac.tag(0x0102_0304, &[&packet[..4], &[], &packet[4..]]).unwrap();

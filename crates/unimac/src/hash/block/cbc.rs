@@ -1,10 +1,11 @@
 use super::double;
+use crate::Block;
 use crate::backend::kernel::block_hash::chain;
 use crate::buffer::{Buffer, padded_block};
 use crate::cipher::Aes;
 use crate::hash::{UniversalHash, xor};
+use crate::keyed::constructors;
 use crate::secret::Secret;
-use crate::{Backend, Block, Error};
 
 /// The hash of CBC-MAC (Bellare, Kilian and Rogaway, JCSS 2000), with the padding and the two masks
 /// by which CMAC (NIST SP 800-38B) takes messages of any length.
@@ -15,12 +16,9 @@ pub struct CbcHash {
     masks: Secret<[Block; 2]>,
 }
 
-impl CbcHash {
-    /// Expands an AES key of 16, 24 or 32 bytes.
-    pub fn new(key: &[u8]) -> Result<Self, Error> {
-        Aes::new(key, Backend::selected()?).map(Self::derive)
-    }
+constructors!(CbcHash, "16, 24 or 32", |key, backend| Aes::new(key, backend).map(Self::derive));
 
+impl CbcHash {
     pub(crate) fn derive(cipher: Aes) -> Self {
         let whole = double(cipher.encrypt([0; 16]));
         Self { cipher, masks: Secret([whole, double(whole)]) }

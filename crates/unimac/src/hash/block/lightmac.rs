@@ -1,9 +1,10 @@
+use crate::Block;
 use crate::backend::kernel::block_hash::sum;
 use crate::buffer::{Buffer, padded_block};
 use crate::cipher::Aes;
 use crate::hash::{UniversalHash, xor};
+use crate::keyed::constructors;
 use crate::secret::Secret;
-use crate::{Backend, Block, Error};
 
 /// The hash of LightMAC (Luykx, Preneel, Tischhauser and Yasuda, FSE 2016). Its ε does not grow with
 /// the length of the message.
@@ -14,12 +15,10 @@ use crate::{Backend, Block, Error};
 #[derive(Clone, Debug)]
 pub struct LightMacHash(Aes);
 
-impl LightMacHash {
-    /// Expands an AES key of 16, 24 or 32 bytes.
-    pub fn new(key: &[u8]) -> Result<Self, Error> {
-        Aes::new(key, Backend::selected()?).map(Self::derive)
-    }
+constructors!(LightMacHash, "16, 24 or 32", |key, backend| Aes::new(key, backend)
+    .map(Self::derive));
 
+impl LightMacHash {
     pub(crate) fn derive(cipher: Aes) -> Self {
         Self(cipher)
     }

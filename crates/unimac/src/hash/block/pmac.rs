@@ -1,11 +1,12 @@
 use super::double;
+use crate::Block;
 use crate::backend::kernel::block_hash::sum;
 use crate::buffer::{Buffer, padded_block};
 use crate::cipher::Aes;
 use crate::hash::arith::mask128;
 use crate::hash::{UniversalHash, xor};
+use crate::keyed::constructors;
 use crate::secret::Secret;
-use crate::{Backend, Block, Error};
 
 /// The hash of PMAC (Black and Rogaway, Eurocrypt 2002), whose offsets follow a Gray code.
 #[derive(Clone, Debug)]
@@ -17,12 +18,9 @@ pub struct PmacHash {
     l_inverse: Secret<Block>,
 }
 
-impl PmacHash {
-    /// Expands an AES key of 16, 24 or 32 bytes.
-    pub fn new(key: &[u8]) -> Result<Self, Error> {
-        Aes::new(key, Backend::selected()?).map(Self::derive)
-    }
+constructors!(PmacHash, "16, 24 or 32", |key, backend| Aes::new(key, backend).map(Self::derive));
 
+impl PmacHash {
     pub(crate) fn derive(cipher: Aes) -> Self {
         let mut l = Secret([cipher.encrypt([0; 16]); 64]);
         for i in 1..l.len() {

@@ -10,13 +10,11 @@ use super::{UniversalHash, XorUniversal};
 use crate::backend::kernel::nh::{self as kernel, CHUNK_LEN, Group};
 use crate::buffer::Buffer;
 use crate::cipher::Aes;
-use crate::lengths::exact_key;
 use crate::secret::Secret;
 use crate::split::{Internal, PART_LEN, Part, Split};
-use crate::{Backend, Block, Error};
+use crate::{Backend, Block};
 
-/// UHASH with a digest of `N` bytes, four from each of `S` streams. It is almost XOR-universal, with
-/// ε about 2^(−30·S).
+/// UHASH with a digest of `N` bytes, four from each of `S` streams.
 #[derive(Clone, Debug)]
 pub struct Uhash<const N: usize, const S: usize> {
     nh: Secret<kernel::Key<S>>,
@@ -27,26 +25,12 @@ pub struct Uhash<const N: usize, const S: usize> {
     backend: Backend,
 }
 
-/// UHASH-32.
-pub type Uhash32 = Uhash<4, 1>;
-/// UHASH-64.
-pub type Uhash64 = Uhash<8, 2>;
-/// UHASH-96.
-pub type Uhash96 = Uhash<12, 3>;
-/// UHASH-128.
-pub type Uhash128 = Uhash<16, 4>;
-
 /// The key derivation of section 3.2.
 fn kdf<const BLOCKS: usize>(cipher: &Aes, index: u8) -> Secret<[Block; BLOCKS]> {
     cipher.derive(|i| (u128::from(index) << 64 | u128::from(i + 1)).to_be_bytes())
 }
 
 impl<const N: usize, const S: usize> Uhash<N, S> {
-    /// Expands a key of 16 bytes.
-    pub fn new(key: &[u8]) -> Result<Self, Error> {
-        Ok(Self::derive(exact_key(key)?, Backend::selected()?).0)
-    }
-
     /// The hash, and the cipher of UMAC's pad.
     pub(crate) fn derive(key: &Block, backend: Backend) -> (Self, Aes) {
         const { assert!(S >= 1 && S <= 4 && N == 4 * S) };

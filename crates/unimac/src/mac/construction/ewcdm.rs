@@ -1,10 +1,10 @@
 use crate::cipher::Aes;
 use crate::hash::{GROUP, OuterKeys, XorUniversal, xor};
 use crate::lengths::exact_nonce;
-use crate::mac::sealed::{Core, try_map};
+use crate::mac::sealed::Core;
 use crate::secret::Secret;
 use crate::split::{Internal, Split};
-use crate::{Backend, Block, Error, Packet};
+use crate::{Backend, Block, Error, Mac, Packet};
 
 /// Encrypted Wegman–Carter with Davies–Meyer (Cogliati and Seurin, CRYPTO 2016):
 /// tag = E₂(H(message) ⊕ E₁(nonce) ⊕ nonce), with a nonce of 16 bytes.
@@ -19,7 +19,7 @@ pub struct Ewcdm<H> {
 
 impl<H: XorUniversal<Digest = [u8; 16]>> Ewcdm<H> {
     /// Takes the AES keys of E₁ and E₂.
-    pub fn from_parts(hash: H, nonce_key: &[u8], tag_key: &[u8]) -> Result<Self, Error> {
+    pub fn new(hash: H, nonce_key: &[u8], tag_key: &[u8]) -> Result<Self, Error> {
         let backend = Backend::selected()?;
         let keys =
             OuterKeys { nonce: Aes::new(nonce_key, backend)?, tag: Aes::new(tag_key, backend)? };
@@ -36,6 +36,9 @@ impl<H: XorUniversal<Digest = [u8; 16]>> Ewcdm<H> {
     }
 }
 
+impl<H: XorUniversal<Digest = [u8; 16]>> Mac for Ewcdm<H> {}
+
+#[doc(hidden)]
 impl<H: XorUniversal<Digest = [u8; 16]>> Core for Ewcdm<H> {
     type Output = [u8; 16];
     type Pad = Secret<Block>;
@@ -62,14 +65,22 @@ impl<H: XorUniversal<Digest = [u8; 16]>> Core for Ewcdm<H> {
         Ok(self.tag_cipher.encrypt(xor(self.hash.hash(message), mask)))
     }
 
-    fn compute_group(&self, packets: &[Packet<'_>; GROUP]) -> Result<[Block; GROUP], Error> {
-        let nonces = try_map(packets, |packet| exact_nonce(packet.nonce).copied())?;
-        let mut blocks = nonces;
-        self.nonce_cipher.encrypt_all(&mut blocks);
+    fn compute_group(
+        &self,
+        packets: &[Packet<'_>; GROUP],
+        tags: &mut [Block; GROUP],
+    ) -> Result<(), Error> {
+        for (block, packet) in tags.iter_mut().zip(packets) {
+            *block = *exact_nonce(packet.nonce)?;
+        }
+        let mut masks = *tags;
+        self.nonce_cipher.encrypt_all(&mut masks);
         let digests = self.hash.hash_group(&packets.map(|packet| packet.message), Internal);
-        let mut blocks = core::array::from_fn(|i| xor(xor(blocks[i], nonces[i]), digests[i]));
-        self.tag_cipher.encrypt_all(&mut blocks);
-        Ok(blocks)
+        for (block, (mask, digest)) in tags.iter_mut().zip(masks.iter().zip(&digests)) {
+            *block = xor(*block, xor(*mask, *digest));
+        }
+        self.tag_cipher.encrypt_all(tags);
+        Ok(())
     }
 
     fn split(&self, _: Internal) -> Option<&dyn Split<H::State>> {

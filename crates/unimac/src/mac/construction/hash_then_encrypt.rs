@@ -3,7 +3,7 @@ use crate::hash::UniversalHash;
 use crate::lengths::exact_nonce;
 use crate::mac::sealed::Core;
 use crate::split::{Internal, Split};
-use crate::{Backend, Block, Error};
+use crate::{Backend, Block, Error, Mac};
 
 /// tag = E(H(message)), with no nonce.
 ///
@@ -18,7 +18,7 @@ pub struct HashThenEncrypt<H> {
 
 impl<H: UniversalHash<Digest = [u8; 16]>> HashThenEncrypt<H> {
     /// Takes the AES key of E.
-    pub fn from_parts(hash: H, tag_key: &[u8]) -> Result<Self, Error> {
+    pub fn new(hash: H, tag_key: &[u8]) -> Result<Self, Error> {
         Ok(Self::with_cipher(hash, Aes::new(tag_key, Backend::selected()?)?))
     }
 
@@ -27,6 +27,9 @@ impl<H: UniversalHash<Digest = [u8; 16]>> HashThenEncrypt<H> {
     }
 }
 
+impl<H: UniversalHash<Digest = [u8; 16]>> Mac for HashThenEncrypt<H> {}
+
+#[doc(hidden)]
 impl<H: UniversalHash<Digest = [u8; 16]>> Core for HashThenEncrypt<H> {
     type Output = [u8; 16];
     type Pad = ();

@@ -13,11 +13,11 @@
 //! use unimac::construction::{Ewcdm, HashThenEncrypt, WegmanCarter};
 //! use unimac::hash::{CbcHash, Poly1305, Polyval};
 //!
-//! let mac = Ewcdm::from_parts(Polyval::new(&[1; 16])?, &[2; 16], &[3; 16])?;
+//! let mac = Ewcdm::new(Polyval::new(&[1; 16])?, &[2; 16], &[3; 16])?;
 //! let tag = mac.tag(&[0; 16], b"hello")?;
 //!
-//! HashThenEncrypt::from_parts(CbcHash::new(&[1; 16])?, &[2; 16])?;
-//! WegmanCarter::from_parts(Poly1305::new(&[1; 16])?, &[2; 16])?;
+//! HashThenEncrypt::new(CbcHash::new(&[1; 16])?, &[2; 16])?;
+//! WegmanCarter::new(Poly1305::new(&[1; 16])?, &[2; 16])?;
 //! # Ok::<(), unimac::Error>(())
 //! ```
 //!
@@ -25,7 +25,7 @@
 //!
 //! ```compile_fail,E0277
 //! # use unimac::{construction::WegmanCarter, hash::CbcHash};
-//! WegmanCarter::from_parts(CbcHash::new(&[1; 16])?, &[2; 16])?;
+//! WegmanCarter::new(CbcHash::new(&[1; 16])?, &[2; 16])?;
 //! # Ok::<(), unimac::Error>(())
 //! ```
 //!
@@ -33,7 +33,7 @@
 //!
 //! ```compile_fail,E0277
 //! # use unimac::{construction::Ewcdm, hash::Poly1305};
-//! Ewcdm::from_parts(Poly1305::new(&[1; 16])?, &[2; 16], &[3; 16])?;
+//! Ewcdm::new(Poly1305::new(&[1; 16])?, &[2; 16], &[3; 16])?;
 //! # Ok::<(), unimac::Error>(())
 //! ```
 

@@ -1,16 +1,16 @@
 use crate::cipher::Aes;
 use crate::hash::{DeltaUniversal, GROUP};
 use crate::lengths::exact_nonce;
-use crate::mac::sealed::{Core, try_map};
+use crate::mac::sealed::Core;
 use crate::secret::Secret;
 use crate::split::{Internal, Split};
-use crate::{Backend, Block, Error, Packet};
+use crate::{Backend, Block, Error, Mac, Packet};
 
 /// Wegman and Carter's construction, with AES as Shoup used it: tag = H(message) + E(nonce).
 ///
 /// **One repeated nonce gives away a difference of two digests**, and for most hashes the key.
-/// `F` says how a nonce becomes a pad; by default it has 16 bytes, and the pad is the start of its
-/// encryption.
+/// The nonce has 16 bytes, and the pad is the start of its encryption. `F` is this crate's own: its
+/// named MACs make their pads in other ways.
 #[derive(Clone, Debug)]
 pub struct WegmanCarter<H, F = WholeBlock> {
     hash: H,
@@ -27,7 +27,7 @@ pub trait PadFormat<const N: usize>: Send + Sync {
     #[inline]
     fn cut(&self, _nonce: &[u8], output: &Block) -> [u8; N] {
         const { assert!(N <= 16, "one AES block is too short a pad for this digest") };
-        core::array::from_fn(|i| output[i])
+        *output.first_chunk().expect("it is long enough")
     }
 }
 
@@ -43,7 +43,7 @@ impl<const N: usize> PadFormat<N> for WholeBlock {
 
 impl<H: DeltaUniversal> WegmanCarter<H> {
     /// Takes the AES key of E.
-    pub fn from_parts(hash: H, pad_key: &[u8]) -> Result<Self, Error> {
+    pub fn new(hash: H, pad_key: &[u8]) -> Result<Self, Error> {
         Ok(Self::with_format(hash, Aes::new(pad_key, Backend::selected()?)?, WholeBlock))
     }
 }
@@ -54,6 +54,12 @@ impl<H, F> WegmanCarter<H, F> {
     }
 }
 
+impl<H: DeltaUniversal<Digest = [u8; N]>, F: PadFormat<N>, const N: usize> Mac
+    for WegmanCarter<H, F>
+{
+}
+
+#[doc(hidden)]
 impl<H: DeltaUniversal<Digest = [u8; N]>, F: PadFormat<N>, const N: usize> Core
     for WegmanCarter<H, F>
 {
@@ -63,7 +69,7 @@ impl<H: DeltaUniversal<Digest = [u8; N]>, F: PadFormat<N>, const N: usize> Core
 
     #[inline]
     fn begin(&self, nonce: &[u8], _: Internal) -> Result<(Self::Pad, H::State), Error> {
-        let output = self.cipher.encrypt(self.format.input(nonce)?);
+        let output = self.cipher.encrypt_nonce(self.format.input(nonce)?);
         Ok((Secret(self.format.cut(nonce, &output)), self.hash.start()))
     }
 
@@ -80,17 +86,25 @@ impl<H: DeltaUniversal<Digest = [u8; N]>, F: PadFormat<N>, const N: usize> Core
     #[inline]
     fn compute(&self, nonce: &[u8], message: &[u8]) -> Result<[u8; N], Error> {
         // AES goes first, so that its latency hides behind the hash.
-        let output = self.cipher.encrypt(self.format.input(nonce)?);
+        let output = self.cipher.encrypt_nonce(self.format.input(nonce)?);
         Ok(H::add(self.hash.hash(message), self.format.cut(nonce, &output)))
     }
 
-    fn compute_group(&self, packets: &[Packet<'_>; GROUP]) -> Result<[[u8; N]; GROUP], Error> {
-        let mut blocks = try_map(packets, |packet| self.format.input(packet.nonce))?;
+    fn compute_group(
+        &self,
+        packets: &[Packet<'_>; GROUP],
+        tags: &mut [[u8; N]; GROUP],
+    ) -> Result<(), Error> {
+        let mut blocks = [[0; 16]; GROUP];
+        for (block, packet) in blocks.iter_mut().zip(packets) {
+            *block = self.format.input(packet.nonce)?;
+        }
         self.cipher.encrypt_all(&mut blocks);
         let digests = self.hash.hash_group(&packets.map(|packet| packet.message), Internal);
-        Ok(core::array::from_fn(|i| {
-            H::add(digests[i], self.format.cut(packets[i].nonce, &blocks[i]))
-        }))
+        for i in 0..GROUP {
+            tags[i] = H::add(digests[i], self.format.cut(packets[i].nonce, &blocks[i]));
+        }
+        Ok(())
     }
 
     fn split(&self, _: Internal) -> Option<&dyn Split<H::State>> {

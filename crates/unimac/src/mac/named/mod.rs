@@ -1,6 +1,7 @@
 //! The MACs that have a name. Most are a construction, a hash, and a way to derive their keys.
 
 mod block;
+mod define;
 mod hmac;
 mod lemac;
 mod own;

@@ -1,25 +1,29 @@
 //! This project's MACs around published hashes, which `docs/own-macs.md` defines.
 
+use super::define::named_macs;
 use crate::cipher::Aes;
 use crate::construction::{PadFormat, WegmanCarter, WholeBlock};
+use crate::hash::FieldHash;
+use crate::hash::matrix::MatrixHash;
 use crate::hash::square::{BlockHash, Mmh, Sqh, SqhE, TreeHash};
-use crate::hash::{FieldHash, MatrixHash};
 use crate::lengths::exact_nonce;
 use crate::mac::sealed::Named;
 use crate::subkeys::Subkeys;
 use crate::{Backend, Block, Error, Lengths};
 
-macro_rules! macs {
-    ($($(#[doc = $doc:literal])+ $name:ident = $mac:ty;)*) => {$(
-        $(#[doc = $doc])+
-        ///
-        /// Key and nonce have 16 bytes. The format is this project's, and has had no outside review.
-        /// **A repeated nonce gives away the hash key.**
-        pub type $name = $mac;
-    )*};
+macro_rules! own_macs {
+    ($($(#[doc = $doc:literal])+ $name:ident = $mac:ty;)*) => {
+        named_macs! {$(
+            $(#[doc = $doc])+
+            ///
+            /// Key and nonce have 16 bytes. The format is this project's, and has had no outside
+            /// review. **A repeated nonce gives away the hash key.**
+            $name($mac), key: "16";
+        )*}
+    };
 }
 
-macs! {
+own_macs! {
     /// `sqh32`: Square Hash (SQHasm2) with a tag of 4 bytes, which is too short for new use.
     Sqh32 = WegmanCarter<TreeHash<Sqh, 4, 128>>;
     /// `sqh64`: Square Hash (SQHasm2) with a tag of 8 bytes.
@@ -111,7 +115,7 @@ impl PadFormat<20> for TwoBlocks {
     }
 }
 
-impl Named for Sqh160 {
+impl Named for WegmanCarter<TreeHash<Sqh, 20, 640>, TwoBlocks> {
     const KEY_LENGTHS: Lengths = Lengths::exactly(16);
     const NONCE_LENGTHS: Lengths = Lengths::exactly(16);
 

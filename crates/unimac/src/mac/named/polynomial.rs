@@ -1,28 +1,31 @@
 //! GMAC and Poly1305-AES.
 
+use super::define::named_macs;
 use crate::buffer::read_le;
 use crate::cipher::Aes;
 use crate::construction::{PadFormat, WegmanCarter, WholeBlock};
-use crate::hash::{Ghash, Poly1305};
+use crate::hash::{Poly1305, Polynomial128};
 use crate::lengths::exact_key;
 use crate::mac::sealed::Named;
 use crate::{Backend, Block, Error, Lengths};
 
-/// `gmac`: AES-GCM with nothing to encrypt (NIST SP 800-38D).
-///
-/// The key has 16, 24 or 32 bytes, and the tag 16. The nonce has any length but 0; 12 is usual and
-/// fastest, and at random allows 2^32 messages. **A repeated nonce gives away the hash key.**
-pub type Gmac = WegmanCarter<Ghash, GmacPad>;
+named_macs! {
+    /// `gmac`: AES-GCM with nothing to encrypt (NIST SP 800-38D).
+    ///
+    /// The key has 16, 24 or 32 bytes, and the tag 16. The nonce has any length but 0; 12 is usual and
+    /// fastest, and at random allows 2^32 messages. **A repeated nonce gives away the hash key.**
+    Gmac(WegmanCarter<Polynomial128<true>, GmacPad>), key: "16, 24 or 32";
 
-/// `poly1305-aes` (Bernstein, FSE 2005).
-///
-/// The key is the AES key k and then r, 32 bytes in all. Nonce and tag have 16. **A repeated nonce
-/// gives away r.**
-pub type Poly1305Aes = WegmanCarter<Poly1305>;
+    /// `poly1305-aes` (Bernstein, FSE 2005).
+    ///
+    /// The key is the AES key k and then r, 32 bytes in all. Nonce and tag have 16. **A repeated nonce
+    /// gives away r.**
+    Poly1305Aes(WegmanCarter<Poly1305>), key: "32";
+}
 
 /// GCM's block J_0. A nonce of an unusual length is hashed to make it.
 #[derive(Clone, Debug)]
-pub struct GmacPad(Ghash);
+pub struct GmacPad(Polynomial128<true>);
 
 impl PadFormat<16> for GmacPad {
     #[inline]
@@ -35,18 +38,18 @@ impl PadFormat<16> for GmacPad {
     }
 }
 
-impl Named for Gmac {
+impl Named for WegmanCarter<Polynomial128<true>, GmacPad> {
     const KEY_LENGTHS: Lengths = Lengths::AES_KEY;
     const NONCE_LENGTHS: Lengths = Lengths::at_least(1);
 
     fn expand(key: &[u8], backend: Backend) -> Result<Self, Error> {
         let cipher = Aes::new(key, backend)?;
-        let hash = Ghash::derive(&cipher.derive::<1>(|_| [0; 16])[0], backend);
+        let hash = Polynomial128::derive(&cipher.derive::<1>(|_| [0; 16])[0], backend);
         Ok(Self::with_format(hash.clone(), cipher, GmacPad(hash)))
     }
 }
 
-impl Named for Poly1305Aes {
+impl Named for WegmanCarter<Poly1305> {
     const KEY_LENGTHS: Lengths = Lengths::exactly(32);
     const NONCE_LENGTHS: Lengths = Lengths::exactly(16);
 

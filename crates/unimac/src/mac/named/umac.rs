@@ -3,32 +3,39 @@
 //! In both, the low bits of a nonce choose a tag-sized piece of one AES block, and are cleared
 //! before it is encrypted.
 
+use super::define::named_macs;
 use crate::buffer::read_le;
 use crate::cipher::Aes;
 use crate::construction::{PadFormat, WegmanCarter};
-use crate::hash::{Uhash, Uhash32, Uhash64, Uhash96, Uhash128, Vhash, Vhash64, Vhash128};
+use crate::hash::{Uhash, Vhash};
 use crate::lengths::exact_key;
 use crate::mac::sealed::Named;
 use crate::{Backend, Block, Error, Lengths};
 
-/// `umac32`: as [`Umac64`], with a tag of 4 bytes, which is too short for new use.
-pub type Umac32 = WegmanCarter<Uhash32, UmacPad>;
-/// `umac64`: UMAC (RFC 4418) with a tag of 8 bytes. For SSH, see [`ssh`](crate::ssh).
-///
-/// The key has 16 bytes and the nonce 1 to 16. A key should see one nonce length and one tag size.
-pub type Umac64 = WegmanCarter<Uhash64, UmacPad>;
-/// `umac96`: as [`Umac64`], with a tag of 12 bytes.
-pub type Umac96 = WegmanCarter<Uhash96, UmacPad>;
-/// `umac128`: as [`Umac64`], with a tag of 16 bytes.
-pub type Umac128 = WegmanCarter<Uhash128, UmacPad>;
+named_macs! {
+    /// `umac32`: as [`Umac64`], with a tag of 4 bytes, which is too short for new use.
+    Umac32(WegmanCarter<Uhash<4, 1>, UmacPad>), key: "16";
 
-/// `vmac64`: VMAC (draft-krovetz-vmac-01) with a tag of 8 bytes.
-///
-/// The key has 16, 24 or 32 bytes. The nonce has 1 to 16, and if 16, its first bit is clear. A key
-/// should see one nonce length and one tag size.
-pub type Vmac64 = WegmanCarter<Vhash64, VmacPad>;
-/// `vmac128`: as [`Vmac64`], with a tag of 16 bytes.
-pub type Vmac128 = WegmanCarter<Vhash128, VmacPad>;
+    /// `umac64`: UMAC (RFC 4418) with a tag of 8 bytes. For SSH, see [`ssh`](crate::ssh).
+    ///
+    /// The key has 16 bytes and the nonce 1 to 16. A key should see one nonce length and one tag size.
+    Umac64(WegmanCarter<Uhash<8, 2>, UmacPad>), key: "16";
+
+    /// `umac96`: as [`Umac64`], with a tag of 12 bytes.
+    Umac96(WegmanCarter<Uhash<12, 3>, UmacPad>), key: "16";
+
+    /// `umac128`: as [`Umac64`], with a tag of 16 bytes.
+    Umac128(WegmanCarter<Uhash<16, 4>, UmacPad>), key: "16";
+
+    /// `vmac64`: VMAC (draft-krovetz-vmac-01) with a tag of 8 bytes.
+    ///
+    /// The key has 16, 24 or 32 bytes. The nonce has 1 to 16, and if 16, its first bit is clear. A key
+    /// should see one nonce length and one tag size.
+    Vmac64(WegmanCarter<Vhash<8, 1>, VmacPad>), key: "16, 24 or 32";
+
+    /// `vmac128`: as [`Vmac64`], with a tag of 16 bytes.
+    Vmac128(WegmanCarter<Vhash<16, 2>, VmacPad>), key: "16, 24 or 32";
+}
 
 const NONCES: Lengths = Lengths::between(1, 16);
 
