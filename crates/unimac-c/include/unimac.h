@@ -2,7 +2,8 @@
  * SPDX-License-Identifier: MIT OR Apache-2.0
  *
  * Throughout:
- * - A function that returns int returns 0 on success, else one of UNIMAC_ERROR_*.
+ * - A function that returns int returns 0 on success, else one of UNIMAC_ERROR_*. Later
+ *   versions may add to those.
  * - Lengths are in bytes. A buffer may have any alignment, and may be null if its length is 0.
  *   Any other null pointer is an error, except to a function that frees.
  * - A constructor that fails stores null in *out. No other output is written on failure.
@@ -11,6 +12,7 @@
 #ifndef UNIMAC_H
 #define UNIMAC_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -24,22 +26,31 @@
 extern "C" {
 #endif
 
+/* ---- The library ---- */
+
+/* Its version, such as "0.1.0". */
+const char *unimac_version(void);
+
+/* The name of the CPU instructions in use, or null if UNIMAC_BACKEND is unknown or unsupported. */
+const char *unimac_backend(void);
+
 /* ---- Errors ---- */
 
 enum {
     UNIMAC_OK = 0,
-    UNIMAC_ERROR_MISMATCH = 1,     /* the tag is not the right one */
-    UNIMAC_ERROR_NULL = 2,         /* a pointer is null */
-    UNIMAC_ERROR_ALGORITHM = 3,    /* no algorithm has this name */
-    UNIMAC_ERROR_KEY_LENGTH = 4,   /* not one of the algorithm's key lengths */
-    UNIMAC_ERROR_NONCE = 5,        /* a length or value that the algorithm does not take */
-    UNIMAC_ERROR_TAG_LENGTH = 6,   /* not the algorithm's full tag length */
-    UNIMAC_ERROR_LENGTH = 7,       /* above PTRDIFF_MAX, or not one that the call takes */
-    UNIMAC_ERROR_STREAM_ENDED = 8, /* the stream has finished or failed */
-    UNIMAC_ERROR_BACKEND = 9,      /* the variable UNIMAC_BACKEND is unknown or unsupported */
-    UNIMAC_ERROR_RANDOM = 10,      /* the operating system gave no random bytes */
-    UNIMAC_ERROR_OVERLAP = 11,     /* a tweak overlaps its data */
-    UNIMAC_ERROR_INTERNAL = 12     /* a bug in unimac */
+    UNIMAC_ERROR_MISMATCH = 1,      /* the tag is not the right one */
+    UNIMAC_ERROR_NULL = 2,          /* a pointer is null */
+    UNIMAC_ERROR_ALGORITHM = 3,     /* no algorithm has this name */
+    UNIMAC_ERROR_KEY_LENGTH = 4,    /* not one of the algorithm's key lengths */
+    UNIMAC_ERROR_NONCE = 5,         /* a length or value that the algorithm does not take */
+    UNIMAC_ERROR_TAG_LENGTH = 6,    /* not the algorithm's full tag length */
+    UNIMAC_ERROR_LENGTH = 7,        /* above PTRDIFF_MAX, or not one that the call takes */
+    UNIMAC_ERROR_STREAM_ENDED = 8,  /* the stream has finished or failed */
+    UNIMAC_ERROR_BACKEND = 9,       /* the variable UNIMAC_BACKEND is unknown or unsupported */
+    UNIMAC_ERROR_RANDOM = 10,       /* the operating system gave no random bytes */
+    UNIMAC_ERROR_OVERLAP = 11,      /* a tweak overlaps its data */
+    UNIMAC_ERROR_NONCES_SPENT = 12, /* an SSH sequence number repeats or has wrapped */
+    UNIMAC_ERROR_INTERNAL = 13      /* a bug in unimac */
 };
 
 /* A static string that describes any status. */
@@ -97,7 +108,7 @@ UNIMAC_MUST_CHECK int unimac_verify(const unimac_key *key, const uint8_t *nonce,
 
 /* Asks the operating system for a nonce of up to 16 bytes; safe across fork. Random nonces of
  * n bytes repeat after about 2^(4n) draws: with fewer than 12 bytes, count instead. */
-UNIMAC_MUST_CHECK int unimac_nonce_random(uint8_t *nonce, size_t nonce_len);
+UNIMAC_MUST_CHECK int unimac_random_nonce(uint8_t *nonce, size_t nonce_len);
 
 /* ---- Messages in pieces ---- */
 
@@ -120,6 +131,42 @@ UNIMAC_MUST_CHECK int unimac_stream_verify(unimac_stream *stream, const uint8_t 
 
 /* Wipes and frees a stream. */
 void unimac_stream_free(unimac_stream *stream);
+
+/* ---- UMAC for SSH packets, as OpenSSH defines it ---- */
+
+/* The MAC of one direction of a connection, from one key exchange to the next, for one thread at a
+ * time. Only making one allocates. */
+typedef struct unimac_ssh unimac_ssh;
+
+#define UNIMAC_SSH_KEY_LEN 16
+
+/* Each name, such as "umac-128-etm@openssh.com", in the order in which to offer them; then null. */
+const char *unimac_ssh_name_at(size_t index);
+
+/* Takes one of those names, and the integrity key from the key exchange. */
+UNIMAC_MUST_CHECK int unimac_ssh_new(unimac_ssh **out, const char *name,
+                                     const uint8_t *key, size_t key_len);
+
+/* Wipes and frees it. */
+void unimac_ssh_free(unimac_ssh *mac);
+
+/* The length of its tags; 0 for null. */
+size_t unimac_ssh_tag_len(const unimac_ssh *mac);
+
+/* If so, a packet is its clear length field and then its ciphertext. If not, it is the unencrypted
+ * packet, from its length field through its padding. */
+bool unimac_ssh_is_encrypt_then_mac(const unimac_ssh *mac);
+
+/* The packet does not include its sequence number. That number is the nonce, so it must be greater
+ * than the last one tagged. */
+UNIMAC_MUST_CHECK int unimac_ssh_tag(unimac_ssh *mac, uint32_t sequence,
+                                     const uint8_t *packet, size_t len,
+                                     uint8_t *tag, size_t tag_len);
+
+/* Checks a tag against the sequence number that the receiver has counted to. */
+UNIMAC_MUST_CHECK int unimac_ssh_verify(const unimac_ssh *mac, uint32_t sequence,
+                                        const uint8_t *packet, size_t len,
+                                        const uint8_t *tag, size_t tag_len);
 
 /* ---- HCTR2: length-preserving encryption ---- */
 

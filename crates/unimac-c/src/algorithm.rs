@@ -56,9 +56,7 @@ fn row(algorithm: &Algorithm) -> Row {
 }
 
 fn lengths(lengths: unimac::Lengths) -> Lengths {
-    let (min, max) = (lengths.min(), lengths.max().unwrap_or(usize::MAX));
-    let step = (1..=max - min).find(|step| lengths.contains(min + step)).unwrap_or(1);
-    Lengths { min, max, step }
+    Lengths { min: lengths.min(), max: lengths.max().unwrap_or(usize::MAX), step: lengths.step() }
 }
 
 #[unsafe(no_mangle)]
@@ -69,6 +67,6 @@ extern "C" fn unimac_algorithm_at(index: usize) -> Option<&'static Row> {
 #[unsafe(no_mangle)]
 unsafe extern "C" fn unimac_algorithm_named(name: *const c_char) -> Option<&'static Row> {
     // SAFETY: the header asks for a string.
-    let algorithm = unsafe { raw::algorithm(name) }.ok()?;
-    ROWS.get(Algorithm::all().iter().position(|row| *row == algorithm)?)
+    let name = unsafe { raw::name(name) }.ok()?;
+    ROWS.get(Algorithm::all().iter().position(|row| row.name() == name)?)
 }

@@ -22,7 +22,7 @@ unsafe extern "C" fn unimac_key_new(
         raw::construct(out, || {
             // SAFETY: the header asks for a string and for `key_len` bytes.
             let (algorithm, key) =
-                unsafe { (raw::algorithm(algorithm)?, raw::bytes(key, key_len)?) };
+                unsafe { (raw::name(algorithm)?.parse()?, raw::bytes(key, key_len)?) };
             Ok(Arc::new(Key::new(algorithm, key)?))
         })
     })
@@ -74,7 +74,7 @@ unsafe extern "C" fn unimac_verify(
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn unimac_nonce_random(nonce: *mut u8, nonce_len: usize) -> c_int {
+unsafe extern "C" fn unimac_random_nonce(nonce: *mut u8, nonce_len: usize) -> c_int {
     // SAFETY: the buffer has its length.
     guard(|| unsafe { raw::write(raw::span(nonce, nonce_len)?, &Nonce::random(nonce_len)?) })
 }

@@ -8,6 +8,8 @@
 mod algorithm;
 mod hctr2;
 mod key;
+mod library;
 mod raw;
+mod ssh;
 mod status;
 mod stream;

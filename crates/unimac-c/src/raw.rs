@@ -4,8 +4,6 @@
 use std::ffi::{CStr, c_char};
 use std::ptr::{self, NonNull};
 
-use unimac::Algorithm;
-
 use crate::status::{Failure, Result};
 
 /// A pointer and a length that could be a slice. Null is allowed with length 0.
@@ -76,14 +74,13 @@ pub unsafe fn write(out: NonNull<[u8]>, value: &[u8]) -> Result {
 }
 
 /// # Safety
-/// `name` is null or ends in a NUL.
-pub unsafe fn algorithm(name: *const c_char) -> Result<Algorithm> {
+/// `name` is null, or ends in a NUL and does not change during `'a`.
+pub unsafe fn name<'a>(name: *const c_char) -> Result<&'a str> {
     if name.is_null() {
         return Err(Failure::NULL);
     }
     // SAFETY: it is not null, so it is a string.
-    let name = unsafe { CStr::from_ptr(name) };
-    Ok(name.to_str().map_err(|_| Failure::ALGORITHM)?.parse()?)
+    unsafe { CStr::from_ptr(name) }.to_str().map_err(|_| Failure::ALGORITHM)
 }
 
 /// The `T **out` of a constructor. A box has the layout of a pointer, and `None` that of null.

@@ -48,7 +48,8 @@ failures! {
     BACKEND = 9, c"UNIMAC_BACKEND names no back end that this CPU can run";
     RANDOM = 10, c"the operating system gave no random bytes";
     OVERLAP = 11, c"the tweak overlaps the data";
-    INTERNAL = 12, c"internal error: this is a bug in unimac";
+    NONCES_SPENT = 12, c"the sequence number repeats or has wrapped; change the key";
+    INTERNAL = 13, c"internal error: this is a bug in unimac";
 }
 
 impl From<Error> for Failure {
@@ -61,6 +62,7 @@ impl From<Error> for Failure {
             Error::TooLong { .. } | Error::TooShort { .. } | Error::NotWhole { .. } => Self::LENGTH,
             Error::TagLength { .. } => Self::TAG_LENGTH,
             Error::UnknownBackend | Error::UnsupportedBackend => Self::BACKEND,
+            Error::NoncesSpent => Self::NONCES_SPENT,
             Error::Random => Self::RANDOM,
             _ => Self::INTERNAL,
         }

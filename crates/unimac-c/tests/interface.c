@@ -64,7 +64,7 @@ static void null_is_empty_or_an_error(const unimac_algorithm *a) {
         unimac_verify(key, NULL, 1, bytes, 1, tag, t),
         unimac_verify(key, bytes, n, NULL, 1, tag, t),
         unimac_verify(key, bytes, n, bytes, 1, NULL, t),
-        unimac_nonce_random(NULL, 1),
+        unimac_random_nonce(NULL, 1),
         unimac_stream_new(NULL, key, bytes, n),
         unimac_stream_new(&stream, NULL, bytes, n),
         unimac_stream_new(&stream, key, NULL, 1),
@@ -137,10 +137,10 @@ static void names_and_statuses(void) {
 
 static void random_nonces(void) {
     uint8_t one[17], two[16];
-    CHECK(unimac_nonce_random(one, 16) == 0 && unimac_nonce_random(two, 16) == 0);
+    CHECK(unimac_random_nonce(one, 16) == 0 && unimac_nonce_random(two, 16) == 0);
     CHECK(memcmp(one, two, 16) != 0);
-    CHECK(unimac_nonce_random(NULL, 0) == 0);
-    CHECK(unimac_nonce_random(one, 17) == UNIMAC_ERROR_NONCE);
+    CHECK(unimac_random_nonce(NULL, 0) == 0);
+    CHECK(unimac_random_nonce(one, 17) == UNIMAC_ERROR_NONCE);
 }
 
 static void hctr2(void) {
@@ -172,6 +172,33 @@ static void hctr2(void) {
     unimac_hctr2_free(cipher);
 }
 
+static void ssh(const char *name) {
+    unimac_ssh *mac;
+    CHECK(unimac_ssh_new(&mac, "umac64", bytes, 16) == UNIMAC_ERROR_ALGORITHM && !mac);
+    CHECK(unimac_ssh_new(&mac, NULL, bytes, 16) == UNIMAC_ERROR_NULL);
+    CHECK(unimac_ssh_new(&mac, name, bytes, 32) == UNIMAC_ERROR_KEY_LENGTH);
+    CHECK(unimac_ssh_new(&mac, name, bytes, UNIMAC_SSH_KEY_LEN) == 0);
+    CHECK(unimac_ssh_is_encrypt_then_mac(mac) == (strstr(name, "-etm") != NULL));
+    CHECK(unimac_ssh_tag_len(NULL) == 0 && !unimac_ssh_is_encrypt_then_mac(NULL));
+
+    size_t len = unimac_ssh_tag_len(mac);
+    uint8_t *tag = malloc(len);
+    CHECK(unimac_ssh_tag(NULL, 258, bytes, LEN, tag, len) == UNIMAC_ERROR_NULL);
+    CHECK(unimac_ssh_tag(mac, 258, NULL, LEN, tag, len) == UNIMAC_ERROR_NULL);
+    CHECK(unimac_ssh_tag(mac, 258, bytes, LEN, tag, len - 1) == UNIMAC_ERROR_TAG_LENGTH);
+    CHECK(unimac_ssh_tag(mac, 258, bytes, LEN, tag, len) == 0);
+    CHECK(unimac_ssh_tag(mac, 258, bytes, 9, tag, len) == UNIMAC_ERROR_NONCES_SPENT);
+    CHECK(unimac_ssh_verify(mac, 258, bytes, LEN, tag, len) == 0);
+    CHECK(unimac_ssh_verify(mac, 259, bytes, LEN, tag, len) == UNIMAC_ERROR_MISMATCH);
+
+    const uint8_t nonce[8] = {0, 0, 0, 0, 0, 0, 1, 2};
+    unimac_key *key = new_key(unimac_algorithm_named(strstr(name, "-64") ? "umac64" : "umac128"));
+    CHECK(unimac_verify(key, nonce, sizeof nonce, bytes, LEN, tag, len) == 0);
+    unimac_key_free(key);
+    free(tag);
+    unimac_ssh_free(mac);
+}
+
 int main(void) {
     for (size_t i = 0; i < LEN; i++)
         bytes[i] = (uint8_t)(i * i + 7 * i + 1);
@@ -188,6 +215,10 @@ int main(void) {
     names_and_statuses();
     random_nonces();
     hctr2();
+    size_t names = 0;
+    while (unimac_ssh_name_at(names))
+        ssh(unimac_ssh_name_at(names++));
+    CHECK(names == 4 && strchr(unimac_version(), '.') && strlen(unimac_backend()) > 0);
     printf("C interface: %zu algorithms\n", count);
     return 0;
 }

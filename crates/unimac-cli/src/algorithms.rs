@@ -1,7 +1,7 @@
 //! `unimac algorithms`.
 
 use serde_json::{Value, json};
-use unimac::Algorithm;
+use unimac::{Algorithm, Lengths};
 
 use crate::output::Output;
 
@@ -43,9 +43,13 @@ fn object(algorithm: &Algorithm) -> Value {
         "key_len": algorithm.key_len(),
         "nonce_len": algorithm.nonce_len(),
         "tag_len": algorithm.tag_len(),
-        "key_lengths": algorithm.key_lengths().to_string(),
-        "nonce_lengths": algorithm.nonce_lengths().to_string(),
+        "key_lengths": lengths(algorithm.key_lengths()),
+        "nonce_lengths": lengths(algorithm.nonce_lengths()),
         "forgery_bound": algorithm.forgery_bound(),
         "nonce_reuse": algorithm.nonce_reuse(),
     })
+}
+
+fn lengths(lengths: Lengths) -> Value {
+    json!({ "min": lengths.min(), "max": lengths.max(), "step": lengths.step() })
 }

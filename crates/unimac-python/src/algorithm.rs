@@ -110,8 +110,7 @@ impl Algorithm {
 fn range(py: Python<'_>, lengths: Lengths) -> PyResult<Bound<'_, PyRange>> {
     let start = lengths.min() as isize;
     let stop = lengths.max().map_or(isize::MAX, |max| max as isize + 1);
-    let second = (start + 1..stop).find(|&len| lengths.contains(len as usize));
-    PyRange::new_with_step(py, start, stop, second.map_or(1, |second| second - start))
+    PyRange::new_with_step(py, start, stop, lengths.step() as isize)
 }
 
 /// Every algorithm. The first is the one to use unless there is a reason not to.

@@ -26,7 +26,7 @@ mod _native {
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
     #[pymodule_export]
-    const SSH_NAMES: &[&str] = &unimac::ssh::NAMES;
+    const SSH_NAMES: &[&str] = unimac::ssh::NAMES;
     #[pymodule_export]
     const SSH_KEY_LEN: usize = unimac::ssh::KEY_LEN;
 }

@@ -63,6 +63,18 @@ def test_manifests_are_the_commands(tree, key_file, command, monkeypatch):
     assert command("verify", tree) == 1
 
 
+def test_a_report_has_what_the_commands_json_has(tree, key_file):
+    report = tag_tree(tree, key_file)
+    assert report.manifest == tree / "MANIFEST.unimac"
+    assert f"key-id {report.key_id}\n".encode() in report.manifest.read_bytes()
+
+
+def test_a_key_inside_the_tree_draws_a_warning(tree):
+    unimac.keygen(tree / "key")
+    with pytest.warns(UserWarning, match="can forge"):
+        assert tag_tree(tree, tree / "key")
+
+
 def test_errors_have_the_usual_types(tree, key_file):
     for error, words, call in [
         (FileNotFoundError, "manifest", lambda: verify_tree(tree, key_file)),

@@ -43,8 +43,8 @@ fn mac_verifies_and_explains() {
     mac(&format!("--key key --nonce {ZERO}")).is(0);
     mac(&format!("--key tree/a --nonce {ZERO}")).is(2).says("neither");
     mac("--key hex").is(2).says("needs a nonce");
-    mac("--key hex --nonce 00").is(2).says("the nonce has 1 bytes");
-    mac(&format!("--key-hex 00 --nonce {ZERO}")).is(2).says("the key has 1 bytes");
+    mac("--key hex --nonce 00").is(2).says("the nonce has 1 byte,");
+    mac(&format!("--key-hex 00 --nonce {ZERO}")).is(2).says("the key has 1 byte,");
     mac(&format!("--key hex --nonce {ZERO} tree")).is(2).says("tree");
     assert!(!mac("--key-hex secret --nonce 00").is(2).says("hex digits").err.contains("secret"));
     scene.run("mac -a md5 --key hex").is(2).says("lemac-tree");

@@ -6,7 +6,9 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
+from warnings import warn
 
 from . import _native
 
@@ -16,7 +18,7 @@ if TYPE_CHECKING:
     from .dask import Reader
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Finding:
     """One path that is not as it was sealed."""
 
@@ -27,13 +29,14 @@ class Finding:
     """More about it, for people to read."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Report:
     """The outcome of a run. Differences are not exceptions: a report is true only if intact."""
 
     verdict: Literal["intact", "differs", "incomplete"]
     """Incomplete: no difference was found, but some paths could not be read."""
     findings: tuple[Finding, ...]
+    manifest: Path
     written: bool
     """Whether a manifest was written."""
 
@@ -48,6 +51,7 @@ class Report:
 
     # What the manifest seals besides the paths.
     algorithm: str
+    key_id: str
     label: str
     created: datetime
     excludes: tuple[str, ...]
@@ -113,9 +117,16 @@ def verify_tree(
     return _report(**_native.verify(path, key, manifest, label, only, threads, read))
 
 
-def _report(findings: list[Any], created: str, excludes: list[str], **rest: Any) -> Report:
+def _report(
+    findings: list[Any], warnings: list[str], created: str, excludes: list[str], **rest: Any
+) -> Report:
+    for message in warnings:
+        warn(message, stacklevel=3)
     return Report(
-        findings=tuple(Finding(kind, os.fsdecode(name), detail) for kind, name, detail in findings),
+        findings=tuple(
+            Finding(problem=problem, path=os.fsdecode(name), detail=detail)
+            for problem, name, detail in findings
+        ),
         created=datetime.fromisoformat(created),
         excludes=tuple(excludes),
         **rest,

@@ -9,12 +9,10 @@ use std::path::PathBuf;
 use pyo3::exceptions::{PyFileNotFoundError, PyOSError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use unimac_files::{
-    Accept, Error, ErrorKind, Finding, MasterKey, Report, TagOptions, Verdict, VerifyOptions,
-};
+use unimac_files::{Accept, Error, ErrorKind, MasterKey, Place, Report, TagOptions, VerifyOptions};
 
 pub use remote::read_batch;
-use run::run;
+use run::{Heard, run};
 
 use crate::algorithm::Algorithm;
 use crate::error::MismatchError;
@@ -24,7 +22,9 @@ fn raise(error: Error) -> PyErr {
     match error.kind() {
         kind if kind.is_inauthentic() => MismatchError::new_err(message),
         ErrorKind::NoKey | ErrorKind::NoManifest => PyFileNotFoundError::new_err(message),
-        ErrorKind::BadKey | ErrorKind::Usage => PyValueError::new_err(message),
+        ErrorKind::BadKey | ErrorKind::SpecialFile | ErrorKind::Usage => {
+            PyValueError::new_err(message)
+        }
         _ => PyOSError::new_err(message),
     }
 }
@@ -104,17 +104,16 @@ pub fn verify<'py>(
 /// The fields of Python's `Report`.
 fn fields(
     py: Python<'_>,
-    (report, findings): (Report, Vec<Finding>),
+    (report, Heard { findings, warnings }): (Report, Heard),
 ) -> PyResult<Bound<'_, PyDict>> {
-    let verdict = match report.verdict {
-        Verdict::Intact => "intact",
-        Verdict::Differs => "differs",
-        Verdict::Incomplete => "incomplete",
-    };
     let findings = findings.iter().map(|f| (f.problem.to_string(), f.name.as_bytes(), &f.detail));
     let fields = PyDict::new(py);
-    fields.set_item("verdict", verdict)?;
+    fields.set_item("verdict", report.verdict.to_string())?;
+    fields.set_item("warnings", warnings)?;
     fields.set_item("findings", Vec::from_iter(findings))?;
+    if let Place::Path(path) = report.manifest {
+        fields.set_item("manifest", path)?;
+    }
     fields.set_item("written", report.written)?;
     fields.set_item("unchanged", report.unchanged)?;
     fields.set_item("changed", report.changed)?;
@@ -123,6 +122,7 @@ fn fields(
     fields.set_item("unreadable", report.unreadable)?;
     fields.set_item("bytes", report.bytes)?;
     fields.set_item("algorithm", report.header.algorithm.name())?;
+    fields.set_item("key_id", report.header.key_id.to_string())?;
     fields.set_item("label", report.header.label)?;
     fields.set_item("created", report.header.created)?;
     fields.set_item("excludes", report.header.excludes)?;

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use unimac_files::remote::{Content, Job, Outcome, Plan};
+use unimac_files::internal::{Content, Job, Outcome, Plan};
 use unimac_files::{ErrorKind, KeyId, MasterKey, Name};
 
 use super::raise;
@@ -23,11 +23,11 @@ pub enum WireOutcome {
 }
 
 fn pack(Content { size, nonce, tag }: Content) -> WireContent {
-    (size, nonce, tag)
+    (size, nonce.to_vec(), tag.to_vec())
 }
 
 fn unpack((size, nonce, tag): WireContent) -> Content {
-    Content { size, nonce, tag }
+    Content::new(size, &nonce, &tag)
 }
 
 /// The caller's end: `read(plan, jobs)` gets the jobs to [`read_batch`], wherever that runs.
@@ -63,7 +63,7 @@ pub fn read_batch(
         let keys = key_files.iter().map(|file| MasterKey::find(file.as_deref()));
         let keys = keys.collect::<Result<Vec<_>, _>>()?;
         let (keys, plan) = (Vec::from_iter(&keys), Plan { check, tag });
-        unimac_files::remote::read_batch(&root, &keys, plan, &jobs, NonZero::new(1))
+        unimac_files::internal::read_batch(&root, &keys, plan, &jobs, NonZero::new(1))
     });
     let outcomes = outcomes.map_err(|error| match error.kind() {
         // That is a fault in the cluster, and says nothing of the tree.

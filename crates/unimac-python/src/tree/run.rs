@@ -10,7 +10,7 @@ use std::time::Duration;
 use std::{panic, thread};
 
 use pyo3::prelude::*;
-use unimac_files::remote::{Job, Outcome, Plan, Reader};
+use unimac_files::internal::{Job, Outcome, Plan, Reader};
 use unimac_files::{Error, Finding, Observer, Report};
 
 use super::{raise, remote};
@@ -18,14 +18,24 @@ use super::{raise, remote};
 const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
 
 #[derive(Default)]
+pub struct Heard {
+    pub findings: Vec<Finding>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Default)]
 struct Watch {
-    findings: Mutex<Vec<Finding>>,
+    heard: Mutex<Heard>,
     cancelled: AtomicBool,
 }
 
 impl Observer for Watch {
     fn found(&self, finding: Finding) {
-        self.findings.lock().expect("no holder panics").push(finding);
+        self.heard.lock().expect("no holder panics").findings.push(finding);
+    }
+
+    fn warning(&self, message: &str) {
+        self.heard.lock().expect("no holder panics").warnings.push(message.into());
     }
 
     fn is_cancelled(&self) -> bool {
@@ -57,7 +67,7 @@ pub fn run<'py>(
     py: Python<'py>,
     read: Option<Bound<'py, PyAny>>,
     job: impl Send + FnOnce(&dyn Observer, Option<&dyn Reader>) -> Result<Report, Error>,
-) -> PyResult<(Report, Vec<Finding>)> {
+) -> PyResult<(Report, Heard)> {
     let (watch, is_remote) = (Watch::default(), read.is_some());
     let report = thread::scope(|scope| {
         let (sender, requests) = channel();
@@ -71,7 +81,7 @@ pub fn run<'py>(
             py.detach(|| worker.join()).unwrap_or_else(|cause| panic::resume_unwind(cause));
         served.and_then(|()| result.map_err(raise))
     })?;
-    Ok((report, watch.findings.into_inner().expect("no holder panics")))
+    Ok((report, watch.heard.into_inner().expect("no holder panics")))
 }
 
 fn serve(
