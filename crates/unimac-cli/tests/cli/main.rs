@@ -4,6 +4,8 @@
 mod changes;
 #[cfg(target_os = "linux")]
 mod faults;
+#[cfg(target_os = "linux")]
+mod format_1;
 mod keys;
 mod limits;
 mod manifests;
