@@ -41,6 +41,7 @@ pub fn run() -> Result<Page> {
             long("lemac-tree", &BOUNDS[1..2]),
         ),
         Target("`lemac-tree` to the fastest AEGIS MAC, 256 KiB", 1.5, long("lemac-tree", &AEGIS)),
+        Target("the same, the further aim", 2.0, long("lemac-tree", &AEGIS)),
         Target("`lemac` to the 128-bit AES bound, 256 KiB", 0.85, long("lemac", &BOUNDS[..1])),
         Target(
             "`lemac` to Nettle's UMAC-64, 64 B",

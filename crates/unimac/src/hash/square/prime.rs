@@ -49,6 +49,7 @@ pub struct Element<const W: usize>(pub(super) Digits);
 impl<const W: usize> Element<W> {
     /// Reads up to 4·W + 1 little-endian bytes, and reduces them modulo p.
     pub fn from_le_bytes(bytes: &[u8]) -> Result<Self, Error> {
+        const { assert!(W >= 1 && W <= 5) };
         let mut wide = [[0; 4]; 12];
         let (found, most) = (bytes.len(), 4 * W + 1);
         wide.as_flattened_mut()[..most]
