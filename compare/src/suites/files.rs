@@ -123,14 +123,20 @@ fn evict(path: &Path) -> Result<()> {
     Ok(())
 }
 
+fn open_to_read(path: &Path) -> Result<File> {
+    let file = File::open(path)?;
+    fadvise(&file, 0, None, Advice::Sequential)?;
+    Ok(file)
+}
+
 fn read_in_order(path: &Path) -> Result<()> {
-    let (mut file, mut buffer) = (File::open(path)?, vec![0; PIECE]);
+    let (mut file, mut buffer) = (open_to_read(path)?, vec![0; PIECE]);
     while file.read(&mut buffer)? > 0 {}
     Ok(())
 }
 
 fn read_on_all_cores(path: &Path) -> Result<()> {
-    let file = File::open(path)?;
+    let file = open_to_read(path)?;
     (0..LARGE_LEN / PIECE).into_par_iter().try_for_each_init(
         || vec![0; PIECE + 64],
         |buffer, i| {

@@ -1,7 +1,7 @@
 //! The LeMac family against the fastest MACs that exist.
 
 use anyhow::Result;
-use unimac::{LeMac, LeMacTree, Mac, PetitMac};
+use unimac::{LeMac, LeMacTree, PetitMac};
 
 use super::{KIB, SIZES};
 use crate::page::{Page, Target};

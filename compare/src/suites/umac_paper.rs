@@ -1,7 +1,7 @@
 //! The comparison that brought UMAC to OpenSSH, run again.
 
 use anyhow::Result;
-use unimac::{Mac, Umac64, Umac128};
+use unimac::{Umac64, Umac128};
 
 use crate::page::Page;
 use crate::peers::{KEY, ours_as, system};

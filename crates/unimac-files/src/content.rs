@@ -16,6 +16,7 @@ pub fn feed_file(
     len: u64,
     observer: &dyn Observer,
 ) -> io::Result<()> {
+    sys::read_ahead(file);
     Stream::update_from(streams, len, |offset, buffer| read_at(file, buffer, offset, observer))
 }
 

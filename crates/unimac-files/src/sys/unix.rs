@@ -121,6 +121,12 @@ pub fn open_untrusted(path: &Path) -> io::Result<File> {
     Ok(openat(CWD, path, FILE | OFlags::NOFOLLOW, Mode::empty())?.into())
 }
 
+/// Says that all of `file` will be read, so that the system may read further ahead.
+pub fn read_ahead(_file: &File) {
+    #[cfg(target_os = "linux")]
+    let _ = rustix::fs::fadvise(_file, 0, None, rustix::fs::Advice::Sequential);
+}
+
 pub fn read_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<()> {
     file.read_exact_at(buffer, offset)
 }
