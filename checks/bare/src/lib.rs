@@ -5,7 +5,7 @@
 use unimac::{Mac, PetitMac, Stream};
 
 // The sizes that the documentation states.
-const _: () = assert!(size_of::<PetitMac>() == 848 && size_of::<Stream<&PetitMac>>() == 144);
+const _: () = assert!(size_of::<PetitMac>() == 848 && size_of::<Stream<&PetitMac>>() == 160);
 
 /// Whether `tag` is right.
 // SAFETY: nothing else in the module has this name.

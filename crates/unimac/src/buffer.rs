@@ -33,7 +33,9 @@ impl<const N: usize> Buffer<N> {
         if !blocks.is_empty() {
             absorb(blocks);
         }
-        self.bytes[..tail.len()].copy_from_slice(tail);
+        if !tail.is_empty() {
+            self.bytes[..tail.len()].copy_from_slice(tail);
+        }
         self.len = tail.len();
     }
 

@@ -26,13 +26,19 @@ impl<T: Blank, const N: usize> Blank for [T; N] {
 ///
 /// Copies that the compiler leaves in registers or on the stack are out of its reach. It is aligned
 /// so that no block of a key or state straddles two cache lines.
-#[derive(Clone)]
 #[repr(align(16))]
 pub struct Secret<T: Blank>(pub T);
 
 impl<T: Blank> Secret<T> {
     pub const fn blank() -> Self {
         Self(T::BLANK)
+    }
+}
+
+impl<T: Blank> Clone for Secret<T> {
+    #[inline(always)]
+    fn clone(&self) -> Self {
+        Self(self.0)
     }
 }
 

@@ -4,7 +4,7 @@
 //!
 //! 1. A *CPU token* is a zero-sized proof that some instructions exist. Only detection makes one.
 //! 2. A vector can be made only from a token, so its operations ([`vector`]) are safe. They are
-//!    in `x86` and `aarch64`, and with one compiler barrier they are the only `unsafe` code.
+//!    in `x86` and `aarch64`, and with the compiler barriers they are the only `unsafe` code.
 //! 3. A [`kernel`] is safe code, written once over those operations. [`dispatch!`] compiles it for
 //!    each instruction set and runs the right copy.
 
@@ -53,7 +53,7 @@ macro_rules! dispatch {
             $(dispatch!(@try 'run, backend, "x86_64", x86::$token, |$cpu| $body);)*
             dispatch!(@try 'run, backend, "aarch64", aarch64::Neon, |$cpu| $body);
             let ($cpu, _) = ($crate::backend::portable::Portable, backend);
-            $cpu.enter(#[inline(always)] move || $body)
+            break 'run $cpu.enter(#[inline(always)] move || $body);
         }
     };
     (@try $run:lifetime, $backend:ident, $arch:literal, $module:ident::$token:ident, |$cpu:ident| $body:expr) => {

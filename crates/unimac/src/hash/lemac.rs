@@ -64,10 +64,12 @@ impl<const DELAY: usize> UniversalHash for DelayedHash<DELAY> {
         State { blocks: self.start.clone(), buffer: Buffer::new() }
     }
 
+    #[inline]
     fn update(&self, State { blocks, buffer }: &mut State, data: &[u8]) {
         buffer.feed(data, |chunks| kernel::absorb::<DELAY>(self.backend, blocks, chunks));
     }
 
+    #[inline]
     fn finish(&self, state: State) -> Block {
         kernel::finish::<DELAY>(self.backend, &self.f, &state.blocks, state.buffer.tail())
     }

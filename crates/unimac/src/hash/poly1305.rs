@@ -29,7 +29,7 @@ pub struct Poly1305 {
 constructors!(Poly1305, "16", |key, backend| Ok(Self::derive(exact_key(key)?, backend)));
 
 impl Poly1305 {
-    pub(crate) fn derive(key: &Block, backend: Backend) -> Self {
+    fn derive(key: &Block, backend: Backend) -> Self {
         let clamped = u128::from_le_bytes(*key) & p130::CLAMP;
         let r = multiplier(p130::limbs([clamped as u64, (clamped >> 64) as u64, 0]));
         let mut power = [1, 0, 0];

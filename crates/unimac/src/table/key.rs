@@ -57,6 +57,7 @@ impl Core for Key {
     type Pad = ();
     type State = Box<dyn AnyState>;
 
+    #[inline]
     fn begin(&self, nonce: &[u8], _: Internal) -> Result<((), Self::State), Error> {
         Ok(((), self.mac.any_begin(nonce)?))
     }
@@ -66,6 +67,7 @@ impl Core for Key {
         self.mac.any_absorb(&mut **state, data);
     }
 
+    #[inline]
     fn end(&self, (): (), mut state: Self::State) -> Tag {
         self.mac.any_end(&mut *state)
     }
@@ -111,7 +113,9 @@ fn downcast<M: Core + 'static>(state: &mut dyn AnyState) -> &mut (M::Pad, M::Sta
 
 impl<M: Core + 'static> AnyMac for Erased<M> {
     fn any_begin(&self, nonce: &[u8]) -> Result<Box<dyn AnyState>, Error> {
-        Ok(Box::new(self.0.begin(nonce, Internal)?))
+        // Allocated first, so that the state is made in place.
+        let state = Box::write(Box::new_uninit(), self.0.begin(nonce, Internal)?);
+        Ok(state)
     }
 
     fn any_absorb(&self, state: &mut dyn AnyState, data: &[u8]) {
@@ -120,8 +124,8 @@ impl<M: Core + 'static> AnyMac for Erased<M> {
 
     fn any_end(&self, state: &mut dyn AnyState) -> Tag {
         // Moving out of the box would free it unwiped.
-        let (pad, state) = downcast::<M>(state).clone();
-        self.0.end(pad, state).into_tag()
+        let (pad, state) = downcast::<M>(state);
+        self.0.end(pad.clone(), state.clone()).into_tag()
     }
 
     fn any_compute(&self, nonce: &[u8], message: &[u8]) -> Result<Tag, Error> {

@@ -55,10 +55,7 @@ impl Named for WegmanCarter<Poly1305> {
 
     fn expand(key: &[u8], backend: Backend) -> Result<Self, Error> {
         let (k, r) = exact_key::<32>(key)?.split_at(16);
-        Ok(Self::with_format(
-            Poly1305::derive(exact_key(r)?, backend),
-            Aes::new(k, backend)?,
-            WholeBlock,
-        ))
+        let hash = Poly1305::with_backend(r, backend)?;
+        Ok(Self::with_format(hash, Aes::new(k, backend)?, WholeBlock))
     }
 }
