@@ -7,6 +7,8 @@ import unimac
 import unimac.dask
 import unimac.ssh
 
+PROTOCOLS = ("__bool__", "__enter__", "__eq__", "__exit__", "__hash__")
+
 
 def describe(name: str, value: object) -> Iterator[str]:
     if inspect.isclass(value):
@@ -14,7 +16,7 @@ def describe(name: str, value: object) -> Iterator[str]:
         arguments = "" if issubclass(value, Exception) else inspect.signature(value)
         yield f"class {name}({bases}): {arguments}".rstrip()
         for member in sorted(vars(value)):
-            if not member.startswith("_"):
+            if not member.startswith("_") or member in PROTOCOLS:
                 yield from describe(f"{name}.{member}", getattr(value, member))
     else:
         yield f"{name}{inspect.signature(value) if callable(value) else ''}"

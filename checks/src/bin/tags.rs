@@ -22,7 +22,9 @@ fn main() -> Result<(), unimac::Error> {
         }
     }
     let cipher = Hctr2::new(&data[..32])?;
-    for len in lengths().filter(|&len| len >= 16) {
+    // At each width, both sides of the lengths at which a first and a second stride are stitched.
+    let edges = [656, 784, 1040, 1168, 1296, 1552].into_iter().flat_map(|edge| edge - 1..=edge + 1);
+    for len in lengths().filter(|&len| len >= 16).chain(edges) {
         let mut text = data[..len].to_vec();
         cipher.encrypt(&mut text, &data[..len % 70])?;
         // The first block depends on all the others.

@@ -5,7 +5,7 @@
  * - A function that returns int returns 0 on success, else one of UNIMAC_ERROR_*. Later
  *   versions may add to those.
  * - Lengths are in bytes. A buffer may have any alignment, and may be null if its length is 0.
- *   Any other null pointer is an error, except to a function that frees.
+ *   Any other null pointer is an error, unless the function frees or says otherwise.
  * - A constructor that fails stores null in *out. No other output is written on failure.
  * - Running out of memory aborts the process.
  */
@@ -76,6 +76,7 @@ typedef struct unimac_algorithm {
     unimac_lengths nonce_lengths;
 } unimac_algorithm;
 
+/* No later version will have a longer tag. */
 #define UNIMAC_MAX_TAG_LEN 32
 
 /* Each algorithm in turn, then null. Use number 0 unless there is a reason not to. */
@@ -154,7 +155,7 @@ void unimac_ssh_free(unimac_ssh *mac);
 size_t unimac_ssh_tag_len(const unimac_ssh *mac);
 
 /* If so, a packet is its clear length field and then its ciphertext. If not, it is the unencrypted
- * packet, from its length field through its padding. */
+ * packet, from its length field through its padding. False for null. */
 bool unimac_ssh_is_encrypt_then_mac(const unimac_ssh *mac);
 
 /* The packet does not include its sequence number. That number is the nonce, so it must be greater

@@ -14,6 +14,19 @@ pub struct Plan {
     pub tag: (KeyId, Algorithm),
 }
 
+impl Plan {
+    /// The key ids as plain bytes, with their algorithms: that of `check`, and that of `tag`.
+    pub fn to_parts(self) -> [([u8; 8], Algorithm); 2] {
+        [self.check, self.tag].map(|(id, algorithm)| (id.0, algorithm))
+    }
+
+    /// Undoes [`to_parts`](Self::to_parts).
+    pub fn from_parts(parts: [([u8; 8], Algorithm); 2]) -> Self {
+        let [check, tag] = parts.map(|(id, algorithm)| (KeyId(id), algorithm));
+        Self { check, tag }
+    }
+}
+
 /// One file to read.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Job {

@@ -25,9 +25,9 @@ pub struct MasterKey {
     file: Option<PathBuf>,
 }
 
-/// A public name for a key, by which a manifest says which key it needs.
+/// A public name for a key, by which a manifest says which key it needs. It displays as hex.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct KeyId(pub [u8; 8]);
+pub struct KeyId(pub(crate) [u8; 8]);
 
 impl MasterKey {
     /// A new key from the operating system.

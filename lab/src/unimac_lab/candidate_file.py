@@ -26,7 +26,7 @@ def load(source: str) -> Candidate:
         files(__package__) / "candidates" / f"{source}.toml" if source in SHIPPED else Path(source)
     )
     try:
-        return parse(path.read_text(encoding="utf-8"), default_name=Path(source).stem)
+        return parse(path.read_text(encoding="utf-8-sig"), default_name=Path(source).stem)
     except FileNotFoundError:
         raise LabError(
             f"{source}: no such file, and not a shipped candidate ({', '.join(SHIPPED)})"

@@ -93,6 +93,10 @@ fn each_kind_of_failure_has_its_own_message() {
     let manifest = scene.read(MANIFEST);
     scene.run("keygen other").is(0);
     scene.run("verify tree --key other").is(1).says("another key");
+    scene
+        .shell("head -3 tree/MANIFEST.unimac | $U verify tree --key other -m -")
+        .is(1)
+        .says("another key");
     let id = format!("key-id {}", hex::encode(derived("key-id", 8)));
     scene.write("damaged", scene.read(MANIFEST).replace(&id, "key-id 0000000000000000"));
     scene

@@ -22,10 +22,12 @@ const MAX_LEN: u64 = 16 << 30;
 /// The most bytes in a line, together with the blank lines before it.
 const MAX_LINE_LEN: usize = 1 << 20;
 
+const IN_MEMORY: usize = 16 << 20;
+
 /// A private copy of a manifest: in memory while it is small, then in a temporary file that has no
 /// name. So memory does not grow with the tree, and nobody can change a manifest after its check.
 fn spool() -> SpooledTempFile {
-    SpooledTempFile::new(16 << 20)
+    SpooledTempFile::new(IN_MEMORY)
 }
 
 const SPOOL: &str = "the working copy of the manifest (in the temporary folder)";

@@ -11,7 +11,8 @@ use unimac::Algorithm;
 
 use super::lines::{LineError, Lines, decoded};
 use super::{
-    Entry, FIRST_LINE, Header, Kind, MAX_LEN, MAX_LINE_LEN, SPOOL, is_allowed, spool, word,
+    Entry, FIRST_LINE, Header, IN_MEMORY, Kind, MAX_LEN, MAX_LINE_LEN, SPOOL, is_allowed, spool,
+    word,
 };
 use crate::error::{Context, cannot};
 use crate::escape::unescape;
@@ -45,8 +46,11 @@ impl Sealed {
         let (theirs, ours) = (KeyId(parser.hex("key-id")?), key.id());
         if theirs == ours {
             return parser.after_key_id(&name, ours);
+        } else if len.is_none_or(|len| len > IN_MEMORY as u64) {
+            return Err(wrong_key(place, theirs, key));
         }
-        // If the seal is good with our id in that line, the key is right and the line is not.
+        // A small one is worth reading on: if the seal is good with our id in that line, the key is
+        // right and the line is not.
         let damaged = parser.altered("gives the wrong key id");
         Err(parser
             .after_key_id(&name, ours)

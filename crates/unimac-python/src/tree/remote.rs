@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use unimac_files::internal::{Content, Job, Outcome, Plan};
-use unimac_files::{ErrorKind, KeyId, MasterKey, Name};
+use unimac_files::{ErrorKind, MasterKey, Name};
 
 use super::raise;
 use crate::algorithm::Algorithm;
@@ -32,7 +32,7 @@ fn unpack((size, nonce, tag): WireContent) -> Content {
 
 /// The caller's end: `read(plan, jobs)` gets the jobs to [`read_batch`], wherever that runs.
 pub fn ask(read: &Bound<'_, PyAny>, plan: Plan, jobs: Vec<Job>) -> PyResult<Vec<Outcome>> {
-    let plan: WirePlan = [plan.check, plan.tag].map(|(id, algorithm)| (id.0, Algorithm(algorithm)));
+    let plan: WirePlan = plan.to_parts().map(|(id, algorithm)| (id, Algorithm(algorithm)));
     let jobs =
         jobs.into_iter().map(|job| (job.name.as_bytes().to_vec(), job.check.map(pack), job.tag));
     let outcomes: Vec<WireOutcome> =
@@ -52,7 +52,7 @@ pub fn read_batch(
     plan: WirePlan,
     jobs: Vec<WireJob>,
 ) -> PyResult<Vec<WireOutcome>> {
-    let [check, tag] = plan.map(|(id, algorithm)| (KeyId(id), algorithm.0));
+    let plan = Plan::from_parts(plan.map(|(id, algorithm)| (id, algorithm.0)));
     let jobs = jobs.into_iter().map(|(name, check, tag)| {
         let name =
             Name::new(name).ok_or_else(|| PyValueError::new_err("a path leaves the tree"))?;
@@ -62,8 +62,13 @@ pub fn read_batch(
     let outcomes = py.detach(|| {
         let keys = key_files.iter().map(|file| MasterKey::find(file.as_deref()));
         let keys = keys.collect::<Result<Vec<_>, _>>()?;
-        let (keys, plan) = (Vec::from_iter(&keys), Plan { check, tag });
-        unimac_files::internal::read_batch(&root, &keys, plan, &jobs, NonZero::new(1))
+        unimac_files::internal::read_batch(
+            &root,
+            &Vec::from_iter(&keys),
+            plan,
+            &jobs,
+            NonZero::new(1),
+        )
     });
     let outcomes = outcomes.map_err(|error| match error.kind() {
         // That is a fault in the cluster, and says nothing of the tree.

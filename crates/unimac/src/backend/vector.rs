@@ -189,6 +189,10 @@ pub fn array<T: Copy, const N: usize>(mut element: impl FnMut(usize) -> T) -> [T
 #[inline(always)]
 pub fn unrolled<const N: usize>(mut step: impl FnMut(usize)) {
     const { assert!(N <= 9) };
+    // Where there is only the portable back end, size matters more.
+    if cfg!(not(any(target_arch = "x86_64", target_arch = "aarch64"))) {
+        return (0..N).for_each(step);
+    }
     macro_rules! steps {
         ($($i:literal)*) => { $(if $i < N { step($i) })* };
     }

@@ -7,9 +7,9 @@
 //! ```
 //! use unimac::region::{Layout, Region, RegionError};
 //!
-//! let layout = Layout::<16>::new(1 << 20, 4096)?;
+//! let layout: Layout = Layout::new(1 << 20, 4096)?;
 //! let mut untrusted = vec![0; layout.storage_len() as usize];
-//! let mut region = Region::new(layout, &mut untrusted[..])?;
+//! let mut region: Region<_> = Region::new(layout, &mut untrusted[..])?;
 //! region.write(5000, b"hello")?;
 //!
 //! region.storage_mut()[5002] ^= 1;

@@ -7,6 +7,7 @@ use super::lemac::{self, FinalKeys, Registers, bare_padding, finalize};
 use crate::backend::dispatch;
 use crate::backend::vector::{AesCpu, AesVector, array};
 use crate::buffer::padded_block;
+use crate::secret::Secret;
 use crate::{Backend, Block};
 
 pub const CHUNK_LEN: usize = 65536;
@@ -85,7 +86,7 @@ pub fn finish(backend: Backend, key: LeafKey<'_>, lanes: &Lanes, tail: &[u8]) ->
 /// The two digests of a chunk that is all there.
 pub fn one_chunk(backend: Backend, key: LeafKey<'_>, chunk: &[u8]) -> [Block; 2] {
     dispatch!(backend, aes(2), |cpu| {
-        let (mut lanes, (steps, tail)) = (key.lanes(), chunk.as_chunks());
+        let (mut lanes, (steps, tail)) = (Secret(key.lanes()), chunk.as_chunks());
         absorb_steps(cpu, &mut lanes, steps);
         finish_lanes(cpu, key, &lanes, tail)
     })

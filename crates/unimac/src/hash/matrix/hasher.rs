@@ -31,9 +31,10 @@ impl<const N: usize> Hasher<N> {
     pub fn hash(&self, mut state: [u8; N], words: &[[u8; N]]) -> [u8; N] {
         let (batches, rest) = words.as_chunks::<BATCH>();
         if !batches.is_empty() {
-            let chains =
-                self.leap.shrink(state, batches.as_flattened().as_flattened().as_chunks().0);
-            state = basic(&self.key, [0; N], &chains.as_flattened().as_chunks().0[..BATCH]);
+            let blocks = batches.as_flattened().as_flattened().as_chunks().0;
+            state = self.leap.shrink(state, blocks, |batch| {
+                basic(&self.key, [0; N], batch.as_flattened().as_chunks().0)
+            });
         }
         basic(&self.key, state, rest)
     }

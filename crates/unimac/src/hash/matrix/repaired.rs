@@ -41,7 +41,7 @@ impl<const N: usize> MatrixHash<N> {
             let batches;
             (batches, blocks) = blocks.split_at(blocks.len() - blocks.len() % Sliced::<N>::BLOCKS);
             let state = self.p.times(word(u128::from_le_bytes(core::mem::take(s))));
-            self.absorb_in_field(s, &self.leap.shrink(state, batches)[..Sliced::<N>::BLOCKS]);
+            self.leap.shrink(state, batches, |batch| self.absorb_in_field(s, batch));
         }
         self.absorb_in_field(s, blocks);
     }

@@ -21,15 +21,21 @@ impl<const N: usize> Sliced<N> {
         sliced
     }
 
-    /// Where this is K^`BATCH`: one batch that has the hash under K, from a state of zero, that
-    /// `batches` have from `state`. Its word i is the chain of word i of each batch.
-    pub fn shrink(&self, state: [u8; N], batches: &[Block]) -> Secret<[Block; BATCH]> {
-        let (mut chains, (first, others)) =
-            (Secret([[0; 16]; BATCH]), batches.split_at(Self::BLOCKS));
-        chains[..Self::BLOCKS].copy_from_slice(first);
+    /// Where this is K^`BATCH`: shows `take` one batch that has the hash under K, from a state of zero,
+    /// that `batches` have from `state`. Its word i is the chain of word i of each batch.
+    pub fn shrink<R>(
+        &self,
+        state: [u8; N],
+        batches: &[Block],
+        take: impl FnOnce(&[Block]) -> R,
+    ) -> R {
+        let mut buffer = Secret([[0; 16]; BATCH]);
+        let (chains, (first, others)) =
+            (&mut buffer[..Self::BLOCKS], batches.split_at(Self::BLOCKS));
+        chains.copy_from_slice(first);
         chains[0].iter_mut().zip(state).for_each(|(byte, s)| *byte ^= s);
-        kernel::fold(self.backend, &self.tables, &mut *chains, others);
-        chains
+        kernel::fold(self.backend, &self.tables, chains, others);
+        take(chains)
     }
 
     fn multiply(&self, input: &[Block], output: &mut [Block]) {
