@@ -3,13 +3,10 @@
 use std::num::NonZero;
 use std::path::PathBuf;
 
-use clap::builder::{OsStringValueParser, PossibleValuesParser, TypedValueParser};
-use clap::error::{ContextKind, ContextValue};
+use clap::builder::{OsStringValueParser, PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
 use unimac::Algorithm;
-use unimac_files::{Place, printable};
-
-use crate::status::Status;
+use unimac_files::Place;
 
 /// Prove a file tree unchanged, as fast as it can be read
 #[derive(Parser)]
@@ -39,6 +36,7 @@ Examples:
   unimac tag photos --exclude .DS_Store --label 'photos 2026-12'
   unimac tag photos --add                  seal new files, unless old ones have changed
   unimac tag photos --update               seal the tree as it is now
+  unimac keygen new.key
   unimac tag photos --new-key new.key      check under the old key, tag under the new
   tar c photos | tee a.tar | unimac tag - -m a.tar.unimac")]
     Tag(Tag),
@@ -126,11 +124,11 @@ pub struct Tag {
     #[arg(long, conflicts_with = "update")]
     pub add: bool,
 
-    /// Replace a manifest that does not authenticate
+    /// Replace a manifest that does not authenticate, and take the data on trust
     #[arg(long)]
     pub force: bool,
 
-    /// Tag under this key from now on
+    /// Tag under this key, from `unimac keygen`, from now on
     #[arg(long, value_name = "FILE")]
     pub new_key: Option<PathBuf>,
 
@@ -161,7 +159,7 @@ pub struct Sealed {
     pub no_modes: bool,
 
     /// One of `unimac algorithms` with tags of 128 bits or more [default: lemac-tree]
-    #[arg(short, long, value_name = "ALG", value_parser = algorithm(), hide_possible_values = true)]
+    #[arg(short, long, value_name = "ALG", value_parser = algorithm(16), hide_possible_values = true)]
     pub algorithm: Option<Algorithm>,
 }
 
@@ -187,10 +185,10 @@ pub struct Mac {
     pub file: Option<Place>,
 
     /// One of `unimac algorithms`
-    #[arg(short, long, value_name = "ALG", value_parser = algorithm(), hide_possible_values = true)]
+    #[arg(short, long, value_name = "ALG", value_parser = algorithm(0), hide_possible_values = true)]
     pub algorithm: Algorithm,
 
-    /// A file from `unimac keygen`, or one that holds the algorithm's key in hex
+    /// A file that holds the algorithm's key in hex, or one from `unimac keygen` to derive it from
     #[arg(long, value_name = "FILE")]
     pub key: Option<PathBuf>,
 
@@ -198,7 +196,7 @@ pub struct Mac {
     #[arg(long, value_name = "HEX")]
     pub key_hex: Option<String>,
 
-    /// Required, unless the algorithm takes none
+    /// Required, unless the algorithm takes none; keep to one length under one key
     #[arg(long, value_name = "HEX")]
     pub nonce: Option<String>,
 
@@ -210,7 +208,7 @@ pub struct Mac {
 #[derive(Args)]
 pub struct Bench {
     /// Time this algorithm; may be repeated [default: all]
-    #[arg(short, long, value_name = "ALG", value_parser = algorithm(), hide_possible_values = true)]
+    #[arg(short, long, value_name = "ALG", value_parser = algorithm(0), hide_possible_values = true)]
     pub algorithm: Vec<Algorithm>,
 
     /// Time messages of this size; may be repeated
@@ -227,22 +225,8 @@ fn place() -> impl TypedValueParser<Value = Place> {
     OsStringValueParser::new().map(|path| if path == "-" { Place::Standard } else { path.into() })
 }
 
-fn algorithm() -> impl TypedValueParser<Value = Algorithm> {
-    PossibleValuesParser::new(Algorithm::all().iter().map(Algorithm::name))
-        .try_map(|name| name.parse())
-}
-
-/// Prints help, the version, or a usage error. An argument that it quotes may be a file's name.
-pub fn explain(mut error: clap::Error) -> Status {
-    for kind in [ContextKind::InvalidArg, ContextKind::InvalidValue, ContextKind::InvalidSubcommand]
-    {
-        if let Some(ContextValue::String(quoted)) = error.get(kind)
-            && quoted.contains(char::is_control)
-        {
-            let escaped = printable(quoted).to_string();
-            error.insert(kind, ContextValue::String(escaped));
-            error.remove(ContextKind::Suggested);
-        }
-    }
-    if error.print().is_ok() && !error.use_stderr() { Status::Success } else { Status::Trouble }
+/// Takes any algorithm, but suggests only those whose tags have `least` bytes or more.
+fn algorithm(least: usize) -> impl TypedValueParser<Value = Algorithm> {
+    let value = |a: &Algorithm| PossibleValue::new(a.name()).hide(a.tag_len() < least);
+    PossibleValuesParser::new(Algorithm::all().iter().map(value)).try_map(|name| name.parse())
 }

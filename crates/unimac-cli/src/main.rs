@@ -1,5 +1,6 @@
 //! The `unimac` command: arguments, progress and output. The work is in `unimac-files`.
 
+mod advice;
 mod algorithms;
 mod arguments;
 mod bench;
@@ -7,6 +8,7 @@ mod mac;
 mod output;
 mod status;
 mod tree;
+mod usage;
 mod view;
 
 use std::process::ExitCode;
@@ -24,7 +26,7 @@ fn main() -> ExitCode {
 
     let command = match Arguments::try_parse() {
         Ok(arguments) => arguments.command,
-        Err(error) => return arguments::explain(error).into(),
+        Err(error) => return usage::explain(error).into(),
     };
     let mut output = Output::standard();
     let status = run(command, &mut output).unwrap_or_else(Failure::report);

@@ -3,8 +3,6 @@
 use std::fmt::Display;
 use std::process::ExitCode;
 
-use unimac_files::ErrorKind;
-
 use crate::output::note;
 
 /// Where several apply, the greatest counts.
@@ -65,15 +63,6 @@ impl From<unimac_files::Error> for Failure {
     fn from(error: unimac_files::Error) -> Self {
         let status =
             if error.kind().is_inauthentic() { Status::Inauthentic } else { Status::Trouble };
-        let advice = match error.kind() {
-            ErrorKind::NoKey => "; --key FILE names one",
-            ErrorKind::NoManifest => "; `unimac tag` makes one, and -m FILE names one",
-            ErrorKind::ManifestPlace => "; -m names another place, and `-m -` standard output",
-            ErrorKind::SpecialFile => {
-                "; to read a device or a pipe, give `-` as the path and redirect standard input"
-            }
-            _ => "",
-        };
-        Self { status, message: format!("{error}{advice}") }
+        Self { status, message: error.to_string() }
     }
 }

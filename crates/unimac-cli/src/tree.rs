@@ -1,12 +1,14 @@
 //! `unimac tag` and `unimac verify`.
 
 use std::fs;
+use std::path::Path;
 
 use unimac_files::internal::has_manifest;
 use unimac_files::{
     Accept, ErrorKind, MasterKey, Place, Report, TagOptions, VerifyOptions, printable,
 };
 
+use crate::advice;
 use crate::arguments::{Common, Tag, Verify};
 use crate::output::{Output, note};
 use crate::status::{Failure, Status};
@@ -48,21 +50,36 @@ fn run_tag(arguments: &Tag, view: &View<'_>) -> Result<Report, Failure> {
     let key = match MasterKey::find(common.key.as_deref()) {
         // A new key could not check an existing manifest, and would hide that the old one is lost.
         Err(error) if error.kind() == ErrorKind::NoKey && new_key.is_none() => {
-            if has_manifest(&common.path, &options)? && !options.force {
-                return Err(error.into());
+            let checks =
+                has_manifest(&common.path, &options).map_err(advice::for_tag)? || arguments.add;
+            if checks && !options.force {
+                return Err(advice::for_tag(error));
             }
             create_default_key()?
         }
-        found => found?,
+        found => found.map_err(advice::for_tag)?,
     };
-    unimac_files::tag(&common.path, &key, &options, view).map_err(|error| {
-        let mut failure = Failure::from(error);
-        if failure.status == Status::Inauthentic {
-            failure.message +=
-                "\nTo replace it, and take the data as it is now on trust, use --force.";
+    warn_of_prefixes(&sealed.exclude, &common.path);
+    let report = unimac_files::tag(&common.path, &key, &options, view).map_err(advice::for_tag)?;
+    if let Some(file) = arguments.new_key.as_ref().filter(|_| report.written && !common.quiet) {
+        view.note(format_args!("from now on, the manifest needs --key {}", printable(file)));
+    }
+    Ok(report)
+}
+
+/// A shell completes `photos/cache` where the pattern should be `/cache`.
+fn warn_of_prefixes(patterns: &[String], data: &Place) {
+    let Place::Path(tree) = data else { return };
+    for pattern in patterns.iter().filter(|pattern| pattern.trim_end_matches('/').contains('/')) {
+        if let Ok(rest) = Path::new(pattern).strip_prefix(tree)
+            && tree.file_name().is_some()
+        {
+            let (pattern, rest) = (printable(pattern), printable(rest));
+            note(format_args!(
+                "warning: {pattern} is taken relative to {data}; did you mean /{rest}?"
+            ));
         }
-        failure
-    })
+    }
 }
 
 pub fn verify(arguments: Verify, output: &mut Output) -> Status {
@@ -77,7 +94,7 @@ pub fn verify(arguments: Verify, output: &mut Output) -> Status {
     let view = View::new(verb, &common, output);
     let result = MasterKey::find(common.key.as_deref())
         .and_then(|key| unimac_files::verify(&common.path, &key, &options, &view));
-    view.close(result.map_err(Failure::from))
+    view.close(result.map_err(|error| advice::for_verify(error, &common)))
 }
 
 fn create_default_key() -> Result<MasterKey, Failure> {

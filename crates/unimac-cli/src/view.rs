@@ -1,5 +1,6 @@
 //! Showing a run of `tag` or `verify`: progress, findings and the last word, as text or JSON.
 
+use std::fmt::Display;
 use std::io::IsTerminal;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -49,6 +50,11 @@ impl<'a> View<'a> {
             Some(bar) => bar.suspend(|| print(output, findings)),
             None => print(output, findings),
         }
+    }
+
+    /// Says something on standard error, clear of the progress bar.
+    pub fn note(&self, message: impl Display) {
+        self.print(|_, _| note(message));
     }
 
     pub fn close(mut self, result: Result<Report, Failure>) -> Status {
@@ -168,7 +174,7 @@ impl Observer for View<'_> {
     }
 
     fn warning(&self, message: &str) {
-        self.print(|_, _| note(format_args!("warning: {message}")));
+        self.note(format_args!("warning: {message}"));
     }
 
     fn progress(&self, bytes: u64) {

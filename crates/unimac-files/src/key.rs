@@ -176,6 +176,10 @@ pub fn algorithm_key(algorithm: Algorithm, file: &Path) -> Result<Key, Error> {
     Ok(Key::new(algorithm, &secret)?)
 }
 
+pub(crate) fn is_key_file(file: &Path) -> bool {
+    read_line(file).is_ok_and(|line| line.starts_with(FAMILY))
+}
+
 fn read_line(file: &Path) -> Result<Zeroizing<Vec<u8>>, Error> {
     // With room to spare the vector never moves, and so leaves no copy behind.
     let mut text = Zeroizing::new(Vec::with_capacity(2 * MAX_FILE_LEN));

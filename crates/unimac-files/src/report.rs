@@ -68,7 +68,8 @@ impl fmt::Display for Problem {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
 pub enum Verdict {
-    /// The manifest describes the data: it did already, or it has just been written.
+    /// The manifest describes the data: it did already, or it has just been written with the
+    /// differences that were accepted.
     Intact,
     /// There are differences that were not accepted.
     Differs,

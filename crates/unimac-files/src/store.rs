@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use crate::error::Context;
+use crate::key::is_key_file;
 use crate::manifest::Sealed;
 use crate::place::folder_of;
 use crate::sys::{self, Stamp};
@@ -69,6 +70,10 @@ impl Store {
         self.found.is_some()
     }
 
+    pub fn absent(&self) -> Error {
+        ErrorKind::NoManifest.because(format!("no manifest at {}", self.place))
+    }
+
     /// The manifest's own name in the tree, if it lies there.
     pub fn name_within(&self, root: &Root) -> Option<Name> {
         let Root::Tree(_, tree) = root else { return None };
@@ -80,10 +85,7 @@ impl Store {
         let Place::Path(path) = place else {
             return Sealed::open(io::stdin().lock(), None, key, place);
         };
-        let found = self
-            .found
-            .as_ref()
-            .ok_or_else(|| ErrorKind::NoManifest.because(format!("no manifest at {place}")))?;
+        let found = self.found.as_ref().ok_or_else(|| self.absent())?;
         let irregular = || {
             ErrorKind::BadManifest.because(format!("the manifest {place} is not a regular file"))
         };
@@ -115,6 +117,8 @@ impl Store {
             refuse("it is a link to nothing")
         } else if self.exists() && precious.any(|path| fs::canonicalize(path).ok() == self.real) {
             refuse("that file is the data or a key")
+        } else if self.named && self.exists() && self.real.as_deref().is_some_and(is_key_file) {
+            refuse("that file is a key")
         } else {
             Ok(())
         }

@@ -1,6 +1,6 @@
 use std::num::NonZero;
 
-use unimac::Algorithm;
+use unimac::{Algorithm, Status};
 
 use crate::compare::Comparison;
 use crate::filter::Filter;
@@ -9,7 +9,7 @@ use crate::manifest::{Writer, is_allowed};
 use crate::remote::Reader;
 use crate::store::Store;
 use crate::walk::Root;
-use crate::{Error, ErrorKind, Header, MasterKey, Observer, Place, Report, Verdict};
+use crate::{Error, ErrorKind, Header, MasterKey, Observer, Place, Report, Verdict, printable};
 
 /// Which differences from an existing manifest [`tag`] takes into a new one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -34,7 +34,8 @@ pub struct TagOptions<'a> {
     pub manifest: Option<Place>,
     /// Which differences from the existing manifest to accept.
     pub accept: Accept,
-    /// Replace a manifest that does not authenticate.
+    /// Replace a manifest that does not authenticate, and forget its settings. Also go on without a
+    /// manifest where [`Accept::Added`] or a new key needs one to check against.
     pub force: bool,
     /// At first, `lemac-tree`. Its tags must have 128 bits or more.
     pub algorithm: Option<Algorithm>,
@@ -80,6 +81,12 @@ pub fn tag(
     let file = if let Root::File(path) = &root { Some(path.as_path()) } else { None };
     store.check_target([file, key.file(), new_key.file()].into_iter().flatten())?;
 
+    // Both promise a check, and whoever holds the storage can delete a manifest.
+    let checks = options.accept == Accept::Added || options.new_key.is_some();
+    if checks && !store.exists() && !options.force {
+        return Err(store.absent());
+    }
+
     let sealed = match store.exists().then(|| store.open(key)) {
         Some(Err(error)) if error.kind().is_inauthentic() && options.force => None,
         opened => opened.transpose()?,
@@ -90,6 +97,7 @@ pub fn tag(
         .as_ref()
         .is_none_or(|old| *old != Header { created: old.created.clone(), ..header.clone() });
     let accept = if old.is_some() { options.accept } else { Accept::Everything };
+    warn(&store, old.as_ref(), &header, options, observer);
     if new_settings {
         store.check_writable()?;
     }
@@ -122,6 +130,30 @@ pub fn tag(
         (report.header, report.written) = (header, true);
     }
     Ok(report)
+}
+
+/// Points out what is allowed, but is more often a slip.
+fn warn(
+    store: &Store,
+    old: Option<&Header>,
+    new: &Header,
+    options: &TagOptions<'_>,
+    observer: &dyn Observer,
+) {
+    if options.accept == Accept::Everything && !store.exists() && store.place != Place::Standard {
+        observer.warning(&format!("there is no {} to update, so nothing is checked", store.place));
+    }
+    if let Some(algorithm) = options.algorithm.filter(|a| a.status() == Status::Legacy) {
+        observer.warning(&format!("{algorithm} is superseded, and not for new use"));
+    }
+    for pattern in old.iter().flat_map(|old| &old.excludes) {
+        if !new.excludes.is_empty() && !new.excludes.contains(pattern) {
+            observer.warning(&format!(
+                "the new excludes replace the old, and drop {}",
+                printable(pattern)
+            ));
+        }
+    }
 }
 
 /// Each setting as the options have it, else as the old manifest does, else the default.

@@ -10,6 +10,7 @@ mod keys;
 mod limits;
 mod manifests;
 mod other_commands;
+mod slips;
 mod streams;
 mod updates;
 

@@ -88,7 +88,7 @@ impl Comparison<'_> {
             (0, 0, None) => Verdict::Intact,
             (0, 0, Some(part)) => {
                 let why = format!(
-                    "nothing to check at {part}: give a sealed path, relative to {}",
+                    "nothing to check at {part}: give a sealed path as it is spelt on disk, relative to {}",
                     self.data
                 );
                 return Err(ErrorKind::Usage.because(why));

@@ -1,0 +1,39 @@
+//! Printing help, the version, or what is wrong with the arguments.
+
+use clap::error::{ContextKind, ContextValue, ErrorKind};
+use unimac_files::printable;
+
+use crate::status::Status;
+
+pub fn explain(mut error: clap::Error) -> Status {
+    // An argument that it quotes may be a file's name.
+    for kind in [ContextKind::InvalidArg, ContextKind::InvalidValue, ContextKind::InvalidSubcommand]
+    {
+        if let Some(ContextValue::String(quoted)) = error.get(kind)
+            && quoted.contains(char::is_control)
+        {
+            let escaped = printable(quoted).to_string();
+            error.insert(kind, ContextValue::String(escaped));
+            error.remove(ContextKind::Suggested);
+        }
+    }
+    if let Some(tip) = tip(&error) {
+        error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+    }
+    if error.print().is_ok() && !error.use_stderr() { Status::Success } else { Status::Trouble }
+}
+
+/// For slips that clap cannot know of.
+fn tip(error: &clap::Error) -> Option<&'static str> {
+    let (ErrorKind::UnknownArgument, Some(ContextValue::String(argument))) =
+        (error.kind(), error.get(ContextKind::InvalidArg))
+    else {
+        return None;
+    };
+    match argument.as_str() {
+        "--update" | "--add" => Some("only `unimac tag` accepts changes"),
+        "--only" => Some("only `unimac verify` takes a part; `tag` covers the whole tree"),
+        word if !word.starts_with('-') => Some("give one path at a time, and quote a pattern"),
+        _ => None,
+    }
+}

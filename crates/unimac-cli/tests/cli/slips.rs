@@ -1,0 +1,57 @@
+//! What a hurried user types must do no harm, and must say what was meant.
+
+use crate::{KEY, MANIFEST, Scene};
+
+#[test]
+fn flags_that_promise_a_check_need_a_manifest() {
+    let scene = Scene::new();
+    scene.run("keygen new").is(0);
+    for flags in ["--add", "--new-key new"] {
+        scene.run(&format!("tag tree {flags}")).is(2).says("no manifest").says("-m FILE");
+        assert!(!scene.path(MANIFEST).exists());
+    }
+    scene.run("tag tree --add --force -m forced").is(0);
+    scene
+        .run("tag tree --update")
+        .is(0)
+        .says("warning: there is no tree/MANIFEST.unimac to update");
+    scene.run("tag tree --new-key new").is(0).says("needs --key new");
+    scene.run("tag tree").is(1).says("--key OLD --new-key NEW");
+    scene.run("verify tree").is(1).says("Name that key");
+}
+
+#[test]
+fn a_manifest_never_replaces_another_key() {
+    let scene = Scene::new();
+    scene.write("spare", KEY);
+    scene.run("tag tree -m spare --force").is(2).says("that file is a key");
+    assert_eq!(scene.read("spare"), KEY);
+}
+
+#[test]
+fn a_path_without_a_manifest_is_pointed_to_the_right_one() {
+    let scene = Scene::tagged();
+    scene.run("verify tree/sub").is(2).says("/tree --only sub`");
+    scene.run("verify tree/sub/twin1").is(2).says("/tree --only sub/twin1`");
+    scene.run(&format!("verify {MANIFEST}")).is(2).says("That is a manifest");
+    scene.write("other/file", "");
+    scene.run("verify other").is(2).says("-m FILE");
+}
+
+#[test]
+fn doubtful_settings_draw_a_warning() {
+    let scene = Scene::new();
+    scene.run("tag tree --exclude tree/sub").is(0).says("did you mean /sub?");
+    scene.run("tag tree --exclude *.tmp").is(0).says("drop tree/sub");
+    scene.run("tag tree -a lemac0").is(0).says("superseded");
+    assert_eq!(scene.run("tag tree --exclude *.tmp --exclude tree/").is(0).err, "");
+}
+
+#[test]
+fn usage_errors_give_a_tip() {
+    let scene = Scene::new();
+    scene.run("verify tree --update").is(2).says("only `unimac tag`");
+    scene.run("tag tree --only sub").is(2).says("only `unimac verify`");
+    scene.run("verify tree other").is(2).says("one path at a time");
+    assert!(!scene.run("tag tree -a sha256").is(2).says("hmac-sha256").err.contains("umac64"));
+}
