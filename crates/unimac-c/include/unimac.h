@@ -98,9 +98,10 @@ UNIMAC_MUST_CHECK int unimac_key_new(unimac_key **out, const char *algorithm,
 void unimac_key_free(unimac_key *key);
 
 /* Writes the tag of a message. tag_len is the algorithm's, and tag may overlap the inputs.
- * NEVER TAG TWO MESSAGES UNDER ONE KEY AND NONCE. */
-int unimac_tag(const unimac_key *key, const uint8_t *nonce, size_t nonce_len,
-               const uint8_t *data, size_t len, uint8_t *tag, size_t tag_len);
+ * NEVER TAG TWO MESSAGES UNDER ONE KEY AND NONCE. Keep to one length of nonce under one key: UMAC
+ * and VMAC pad theirs with zeros. */
+UNIMAC_MUST_CHECK int unimac_tag(const unimac_key *key, const uint8_t *nonce, size_t nonce_len,
+                                 const uint8_t *data, size_t len, uint8_t *tag, size_t tag_len);
 
 /* Checks a tag in constant time, and only at its full length. 0 means that it is right. */
 UNIMAC_MUST_CHECK int unimac_verify(const unimac_key *key, const uint8_t *nonce, size_t nonce_len,

@@ -59,7 +59,10 @@ impl From<Error> for Failure {
             Error::UnknownAlgorithm => Self::ALGORITHM,
             Error::KeyLength { .. } => Self::KEY_LENGTH,
             Error::NonceLength { .. } | Error::NonceTopBit => Self::NONCE,
-            Error::TooLong { .. } | Error::TooShort { .. } | Error::NotWhole { .. } => Self::LENGTH,
+            Error::TooLong { .. }
+            | Error::TooShort { .. }
+            | Error::SectorLength { .. }
+            | Error::NotWhole { .. } => Self::LENGTH,
             Error::TagLength { .. } => Self::TAG_LENGTH,
             Error::UnknownBackend | Error::UnsupportedBackend => Self::BACKEND,
             Error::NoncesSpent => Self::NONCES_SPENT,

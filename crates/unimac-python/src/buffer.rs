@@ -49,6 +49,10 @@ impl<'py> View<'py> {
         // SAFETY: likewise.
         Err(match unsafe { ffi::PyObject_CheckBuffer(object.as_ptr()) } {
             0 => wrong_type(object, "a bytes-like object"),
+            _ if flags == ffi::PyBUF_WRITABLE => PyValueError::new_err(format!(
+                "expected a writable, contiguous buffer such as a bytearray: {}",
+                refusal.value(py)
+            )),
             _ => PyValueError::new_err(format!("cannot use the buffer: {}", refusal.value(py))),
         })
     }

@@ -69,7 +69,7 @@ impl Hctr2 {
         Ok(Self(Box::new(unimac::Hctr2::new(&key).map_err(raise)?)))
     }
 
-    /// The ciphertext of 16 bytes or more, under a tweak of any length.
+    /// The ciphertext of 16 bytes or more, under a tweak of any length. `data` is left as it is.
     #[pyo3(signature = (data, tweak = NO_TWEAK), text_signature = "($self, data, tweak=b'')")]
     fn encrypt<'py>(
         &self,
@@ -115,6 +115,7 @@ impl Hctr2 {
 
     /// Encrypts a whole number of sectors. The tweak of each is its number, as 32 little-endian
     /// bytes.
+    #[pyo3(signature = (data, *, sector_len, first_sector))]
     fn encrypt_sectors_in_place(
         &self,
         py: Python<'_>,
@@ -126,6 +127,7 @@ impl Hctr2 {
     }
 
     /// Undoes `encrypt_sectors_in_place`.
+    #[pyo3(signature = (data, *, sector_len, first_sector))]
     fn decrypt_sectors_in_place(
         &self,
         py: Python<'_>,

@@ -13,7 +13,8 @@ use crate::stream::Stream;
 
 /// A secret, uniformly random key, expanded once for one algorithm. Threads may share it.
 ///
-/// Never tag two messages under one key and nonce. An algorithm that takes no nonce is given b"".
+/// Never tag two messages under one key and nonce. Keep to one length of nonce: UMAC and VMAC pad
+/// theirs with zeros. An algorithm that takes no nonce is given b"".
 #[pyclass(frozen, module = "unimac")]
 pub struct Key(Arc<unimac::Key>);
 
@@ -65,7 +66,8 @@ impl Key {
     }
 }
 
-/// The tag of one message. To tag several under one key, `Key` is faster.
+/// The tag of one message. To tag several under one key, `Key` is faster. To check one, use
+/// `Key.verify`: `==` does not take constant time.
 #[pyfunction]
 pub fn mac<'py>(
     py: Python<'py>,

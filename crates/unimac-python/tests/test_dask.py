@@ -81,7 +81,7 @@ def test_workers_use_their_own_keys_and_mount(client, submitted, tree, key_file,
     unimac.keygen(new_key)
     mount = shutil.copytree(tree, tmp_path / "mount", symlinks=True)
     assert tag_tree(tree, key_file, reader=Reader(client, key_files=[theirs]))
-    assert tag_tree(tree, key_file, new_key=new_key, reader=Reader(client)).written
+    assert tag_tree(tree, key_file, new_key_file=new_key, reader=Reader(client)).written
     secret, sent = key_file.read_bytes().split(b":")[1].strip(), cloudpickle.dumps(submitted)
     assert b"theirs" in sent and secret not in sent and bytes.fromhex(secret.decode()) not in sent
 

@@ -50,7 +50,7 @@ def test_the_tweak_is_empty_by_default(rng):
 def test_a_sector_is_tweaked_by_its_number(rng):
     plain, first = rng.randbytes(1024), (1 << 64) - 1
     data = bytearray(plain)
-    CIPHER.encrypt_sectors_in_place(data, 512, first)
+    CIPHER.encrypt_sectors_in_place(data, sector_len=512, first_sector=first)
     assert data[512:] == CIPHER.encrypt(plain[512:], (first + 1).to_bytes(32, "little"))
     CIPHER.decrypt_sectors_in_place(data, sector_len=512, first_sector=first)
     assert data == plain
@@ -66,9 +66,18 @@ def test_an_error_names_its_cause_and_leaves_the_data():
         ("writable", lambda: CIPHER.encrypt_in_place(data.toreadonly())),
         ("contiguous", lambda: CIPHER.encrypt_in_place(data[::2])),
         ("overlaps", lambda: CIPHER.decrypt_in_place(data[7:], data[:8])),
-        ("at least 16", lambda: CIPHER.encrypt_sectors_in_place(data, 0, 0)),
-        ("multiple of 48", lambda: CIPHER.encrypt_sectors_in_place(data, 48, 0)),
-        ("sector number", lambda: CIPHER.encrypt_sectors_in_place(data, 16, -1)),
+        (
+            "at least 16",
+            lambda: CIPHER.encrypt_sectors_in_place(data, sector_len=0, first_sector=0),
+        ),
+        (
+            "multiple of 48",
+            lambda: CIPHER.encrypt_sectors_in_place(data, sector_len=48, first_sector=0),
+        ),
+        (
+            "sector number",
+            lambda: CIPHER.encrypt_sectors_in_place(data, sector_len=16, first_sector=-1),
+        ),
     ]:
         with pytest.raises(ValueError, match=words):
             call()

@@ -46,7 +46,7 @@ def test_options_reach_the_manifest(tree, key_file, tmp_path):
     unimac.keygen(new_key)
     sealed = {"algorithm": "lemac", "label": "monday", "excludes": ("*.tmp",), "modes": True}
     assert tag_tree(tree, key_file, manifest=manifest, threads=1, **sealed)
-    assert tag_tree(tree, key_file, manifest=manifest, new_key=new_key).written
+    assert tag_tree(tree, key_file, manifest=manifest, new_key_file=new_key).written
     report = verify_tree(tree, new_key, manifest=manifest, label="monday")
     assert report.unchanged == 6 and {name: getattr(report, name) for name in sealed} == sealed
     with pytest.raises(MismatchError, match="tuesday"):
@@ -84,7 +84,7 @@ def test_errors_have_the_usual_types(tree, key_file):
         (ValueError, "not both", lambda: tag_tree(tree, key_file, add=True, update=True)),
         (ValueError, "unknown algorithm", lambda: tag_tree(tree, key_file, algorithm="md5")),
         (ValueError, "zero", lambda: tag_tree(tree, key_file, threads=0)),
-        (TypeError, "str", lambda: tag_tree(tree, key_file, excludes="*.tmp")),
+        (TypeError, "takes a list", lambda: tag_tree(tree, key_file, excludes="*.tmp")),
     ]:
         with pytest.raises(error, match=words):
             call()

@@ -19,6 +19,8 @@ pub enum Error {
     TooLong { found: usize, most: usize },
     /// The input has fewer bytes than the function is defined for.
     TooShort { found: usize, least: usize },
+    /// A sector would have fewer than 16 bytes.
+    SectorLength { found: usize },
     /// The input is not a whole number of sectors, blocks or lines of `unit` bytes.
     NotWhole { found: usize, unit: usize },
     /// The key and the message are not a pair that this family of hashes is defined on.
@@ -62,6 +64,7 @@ impl fmt::Display for Error {
             Self::TooShort { found, least } => {
                 length("input", found, &format_args!("at least {least}"))
             }
+            Self::SectorLength { found } => length("sector", found, &"at least 16"),
             Self::NotWhole { found, unit } => {
                 length("input", found, &format_args!("a multiple of {unit}"))
             }
@@ -76,7 +79,9 @@ impl fmt::Display for Error {
             Self::BatchLength { packets, tags } => {
                 write!(f, "the batch has {packets} packets but {tags} tags")
             }
-            Self::NoncesSpent => f.write_str("the nonce would repeat; change the key"),
+            Self::NoncesSpent => {
+                f.write_str("the nonce or sequence number would repeat; change the key")
+            }
             Self::Random => f.write_str("the operating system gave no random bytes"),
             Self::UnknownAlgorithm => f.write_str("unknown algorithm"),
             Self::UnknownBackend => backends(f, "unknown"),

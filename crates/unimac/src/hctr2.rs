@@ -96,7 +96,7 @@ impl Hctr2 {
         first: u64,
     ) -> Result<(), Error> {
         if sector_len < 16 {
-            return Err(Error::TooShort { found: sector_len, least: 16 });
+            return Err(Error::SectorLength { found: sector_len });
         } else if !data.len().is_multiple_of(sector_len) {
             return Err(Error::NotWhole { found: data.len(), unit: sector_len });
         }

@@ -21,7 +21,7 @@
 //! ```
 //!
 //! - [`Mac`] has the calls that all algorithms share, and [`Stream`] takes a message in pieces.
-//! - [`Algorithm`] is the table of algorithms, and [`Key`] is any one of them, chosen by name.
+//! - `Algorithm` is the table of algorithms, and `Key` is any one of them, chosen by name.
 //! - [`Nonce`] and [`NonceCounter`] make nonces.
 //! - [`ssh`] tags SSH packets, [`Hctr2`] encrypts disk sectors, and [`region`] guards memory.
 //! - [`Backend`] says which CPU instructions are in use.

@@ -59,16 +59,23 @@ pub struct NonceCounter {
 }
 
 impl NonceCounter {
-    /// A counter of nonces of `len` bytes, which begins at `first`.
+    /// A counter of nonces of `len` bytes, which begins at `first`. If that does not fit, the nonces
+    /// are already [spent](Error::NoncesSpent).
     pub fn new(len: usize, first: u128) -> Result<Self, Error> {
-        Ok(Self { next: Some(first), len: checked(len, Lengths::between(1, 16))? })
+        let counter = Self { next: Some(first), len: checked(len, Lengths::between(1, 16))? };
+        counter.peek().map(|_| counter)
+    }
+
+    #[inline]
+    fn peek(&self) -> Result<u128, Error> {
+        let last = u128::MAX >> (128 - 8 * u32::from(self.len));
+        self.next.filter(|&count| count <= last).ok_or(Error::NoncesSpent)
     }
 
     /// The next nonce, or [`Error::NoncesSpent`] once it no longer fits.
     #[inline]
     pub fn draw(&mut self) -> Result<Nonce, Error> {
-        let last = u128::MAX >> (128 - 8 * u32::from(self.len));
-        let count = self.next.filter(|&count| count <= last).ok_or(Error::NoncesSpent)?;
+        let count = self.peek()?;
         self.next = count.checked_add(1);
         Ok(Nonce { bytes: count.to_be_bytes(), len: self.len })
     }

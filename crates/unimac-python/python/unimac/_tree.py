@@ -34,7 +34,8 @@ class Report:
     """The outcome of a run. Differences are not exceptions: a report is true only if intact."""
 
     verdict: Literal["intact", "differs", "incomplete"]
-    """Incomplete: no difference was found, but some paths could not be read."""
+    """Intact: the manifest describes the tree, perhaps because differences were just accepted.
+    Incomplete: no difference was refused, but some paths could not be read."""
     findings: tuple[Finding, ...]
     manifest: Path
     written: bool
@@ -68,7 +69,7 @@ def keygen(file: StrPath) -> None:
 
 def tag_tree(
     path: StrPath,
-    key: StrPath | None = None,
+    key_file: StrPath | None = None,
     *,
     manifest: StrPath | None = None,
     update: bool = False,
@@ -78,7 +79,7 @@ def tag_tree(
     label: str | None = None,
     excludes: Sequence[str] | None = None,
     modes: bool | None = None,
-    new_key: StrPath | None = None,
+    new_key_file: StrPath | None = None,
     threads: int | None = None,
     reader: Reader | None = None,
 ) -> Report:
@@ -89,18 +90,22 @@ def tag_tree(
     replaces a manifest that does not authenticate. `algorithm`, `label`, `excludes` and `modes`
     stay as they were sealed unless given.
 
-    `key` and `new_key` name key files. Without `key`, it is found as the command finds it.
+    Without `key_file`, the key is found as the command finds it.
     """
-    read = reader._bind(path, [key] if new_key is None else [key, new_key]) if reader else None
+    _refuse_one(excludes=excludes)
+    key_files = [key_file] if new_key_file is None else [key_file, new_key_file]
+    read = reader._bind(path, key_files) if reader else None
     sealed = (algorithm, label, excludes, modes)
     return _report(
-        **_native.tag(path, key, manifest, update, add, force, *sealed, new_key, threads, read)
+        **_native.tag(
+            path, key_file, manifest, update, add, force, *sealed, new_key_file, threads, read
+        )
     )
 
 
 def verify_tree(
     path: StrPath,
-    key: StrPath | None = None,
+    key_file: StrPath | None = None,
     *,
     manifest: StrPath | None = None,
     label: str | None = None,
@@ -113,8 +118,15 @@ def verify_tree(
     Data that differs gives a false report. A manifest that is altered, was made with another key
     or lacks the demanded `label` raises `MismatchError`.
     """
-    read = reader._bind(path, [key]) if reader else None
-    return _report(**_native.verify(path, key, manifest, label, only, threads, read))
+    _refuse_one(only=only)
+    read = reader._bind(path, [key_file]) if reader else None
+    return _report(**_native.verify(path, key_file, manifest, label, only, threads, read))
+
+
+def _refuse_one(**lists: object) -> None:
+    for name, value in lists.items():
+        if isinstance(value, str | os.PathLike):
+            raise TypeError(f"{name} takes a list, not one str or path")
 
 
 def _report(

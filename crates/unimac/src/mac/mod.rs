@@ -26,7 +26,10 @@ pub struct Packet<'a> {
 /// An expanded key. It is immutable, shared freely between threads, and wiped on drop.
 ///
 /// Use a key with one algorithm only, and **never tag two messages under one key and nonce**.
-/// An algorithm that takes no nonce is given the empty one. No other crate can implement this trait.
+/// Keep to one length of nonce: to UMAC `[1]` and `[1, 0]` are the same, as `[1]` and `[0, 1]` are to
+/// VMAC. An algorithm that takes no nonce is given the empty one.
+///
+/// No other crate can implement this trait.
 pub trait Mac: Core {
     /// The tag of a message.
     #[inline]
@@ -34,7 +37,8 @@ pub trait Mac: Core {
         self.compute(nonce, message).map(Output::into_tag)
     }
 
-    /// Checks a tag in constant time, and only at its full length.
+    /// Checks a tag in constant time, and only at its full length. Take every error as a forgery: a
+    /// sender who cuts the tag short causes [`Error::TagLength`], not [`Error::Mismatch`].
     #[inline]
     fn verify(&self, nonce: &[u8], message: &[u8], tag: &[u8]) -> Result<(), Error> {
         self.tag(nonce, message)?.check(tag)

@@ -57,7 +57,7 @@ impl<S: Storage, const N: usize> Region<S, N> {
         })
     }
 
-    /// [`new`](Self::new), where there is no operating system. `entropy` must give secret random
+    /// `new`, where there is no operating system. `entropy` must give secret random
     /// bytes that it has **never given before**.
     pub fn with_entropy(
         layout: Layout<N>,

@@ -77,7 +77,7 @@ fn an_error_leaves_the_data_untouched() {
         let refusal = Err(Error::TooShort { found, least: 16 });
         assert_eq!(cipher.encrypt(&mut data[..found], b""), refusal);
         assert_eq!(cipher.decrypt(&mut data[..found], b""), refusal);
-        assert_eq!(cipher.encrypt_sectors(&mut data, found, 0), refusal);
+        assert_eq!(cipher.encrypt_sectors(&mut data, found, 0), Err(Error::SectorLength { found }));
     }
     assert_eq!(
         cipher.decrypt_sectors(&mut data, 16, 0),
