@@ -25,7 +25,7 @@ libfuzzer_sys::fuzz_target!(|edits: Vec<Edit>| {
             let mut id = [0; 8];
             let derivation = hkdf::Hkdf::<sha2::Sha256>::new(None, &secret);
             derivation.expand(b"unimac 1 key-id", &mut id).unwrap();
-            assert_eq!(key.id().0, id);
+            assert_eq!(key.id().to_string(), hex::encode(id));
         }
         (Err(error), None) => {
             assert_eq!(error.kind(), ErrorKind::BadKey);
