@@ -137,7 +137,7 @@ static void names_and_statuses(void) {
 
 static void random_nonces(void) {
     uint8_t one[17], two[16];
-    CHECK(unimac_random_nonce(one, 16) == 0 && unimac_nonce_random(two, 16) == 0);
+    CHECK(unimac_random_nonce(one, 16) == 0 && unimac_random_nonce(two, 16) == 0);
     CHECK(memcmp(one, two, 16) != 0);
     CHECK(unimac_random_nonce(NULL, 0) == 0);
     CHECK(unimac_random_nonce(one, 17) == UNIMAC_ERROR_NONCE);
