@@ -79,7 +79,7 @@ def test_lengths_are_those_listed(algorithm):
             if length in allowed:
                 call(bytes(length))
             else:
-                with pytest.raises(ValueError, match=f"the {what} has {length} bytes"):
+                with pytest.raises(ValueError, match=f"the {what} has {length} byte"):
                     call(bytes(length))
 
 
