@@ -5,8 +5,9 @@ use std::time::{Duration, Instant};
 
 /// Runners take at least this many turns at each size, spread over the whole race.
 const TURNS: usize = 15;
-/// On a shared host a slow spell can last seconds. A race must outlast it.
-const SHORTEST_RACE: Duration = Duration::from_secs(5);
+/// On a shared host a slow spell can last many seconds. A race outlasts it by taking this long, or a
+/// second for each runner if that is more.
+const LEAST_SECONDS: usize = 5;
 /// A turn is this many timings. The first ones pay for the clock speed that the last runner left.
 const TIMINGS: usize = 5;
 const TIMING: Duration = Duration::from_micros(700);
@@ -77,8 +78,8 @@ pub fn race(runners: impl IntoIterator<Item = Runner>, sizes: &[usize]) -> Times
         .map(|runner| sizes.iter().map(|&size| runner.calls_for_a_timing(&data[..size])).collect())
         .collect();
     let mut best = vec![vec![f64::INFINITY; sizes.len()]; runners.len()];
-    let start = Instant::now();
-    for _ in (0..).take_while(|&turn| turn < TURNS || start.elapsed() < SHORTEST_RACE) {
+    let end = Instant::now() + Duration::from_secs(runners.len().max(LEAST_SECONDS) as u64);
+    for _ in (0..).take_while(|&turn| turn < TURNS || Instant::now() < end) {
         for (column, &size) in sizes.iter().enumerate() {
             for ((runner, calls), best) in runners.iter_mut().zip(&calls).zip(&mut best) {
                 let calls = calls[column];

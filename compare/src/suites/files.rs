@@ -17,7 +17,7 @@ use crate::page::{Page, Target};
 const UNIMAC: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../target/release/unimac");
 const LARGE_LEN: usize = 1024 * MIB;
 const PIECE: usize = 128 * KIB;
-const TURNS: usize = 9;
+const TURNS: usize = 31;
 
 pub fn run() -> Result<Page> {
     let folder = tempfile::tempdir()?;
