@@ -16,8 +16,9 @@ use super::sealed::Core;
 use crate::split::{Internal, PART_LEN, Part};
 use crate::{Mac, Stream};
 
-/// Threads wait for each other once in this many parts each.
-const WINDOW_PER_THREAD: usize = 128;
+/// A window ends when each thread has about this many bytes of summaries. It should be long: at its
+/// end the threads wait for each other and then jump, which restarts the system's read-ahead.
+const SUMMARIES_PER_THREAD: usize = 256 << 10;
 
 /// With fewer parts than this, waking another thread costs more than it saves.
 const MIN_PARTS: u64 = 8;
@@ -79,11 +80,9 @@ fn feed<K: Deref<Target: Mac>, E: Send>(
             && !streams.is_empty()
             && streams.iter().all(|stream| stream.is_parallel() && stream.len.is_multiple_of(PART));
         if shared {
-            let parts = parts.min((WINDOW_PER_THREAD * rayon::current_num_threads()) as u64);
-            window(streams, parts as usize, |i, take| {
-                fetch(offset + i as u64 * PART, PART_LEN, take)
-            })?;
-            offset += parts * PART;
+            let fetch_part =
+                |i, take: &mut dyn FnMut(&[u8])| fetch(offset + i * PART, PART_LEN, take);
+            offset += PART * window(streams, parts, fetch_part)?;
         } else {
             let piece = room.min(len - offset);
             fetch(offset, piece as usize, &mut |data| {
@@ -95,32 +94,35 @@ fn feed<K: Deref<Target: Mac>, E: Send>(
     Ok(())
 }
 
+/// Takes in as many of the next `parts` as one window holds, and returns how many that was.
 fn window<K: Deref<Target: Mac>, E: Send>(
     streams: &mut [Stream<K>],
-    parts: usize,
-    fetch: impl Fn(usize, &mut dyn FnMut(&[u8])) -> Result<(), E> + Sync,
-) -> Result<(), E> {
+    parts: u64,
+    fetch: impl Fn(u64, &mut dyn FnMut(&[u8])) -> Result<(), E> + Sync,
+) -> Result<u64, E> {
     // A row holds one part's summary for each stream.
     let (mut columns, mut states, mut row_len) = (Vec::new(), Vec::new(), 0);
     for Stream { key, state, len, .. } in streams {
         let key: &K::Target = key;
         let split = key.split(Internal).expect("the caller checked");
         columns.push((split, row_len..row_len + split.summary_len()));
-        states.push(state);
+        states.push((state, len));
         row_len += split.summary_len();
-        *len += (parts * PART_LEN) as u64;
     }
-    let mut rows = Zeroizing::new(vec![0; parts * row_len]);
+    let most = SUMMARIES_PER_THREAD.div_ceil(row_len) * rayon::current_num_threads();
+    let parts = parts.min(most as u64);
+    let mut rows = Zeroizing::new(vec![0; parts as usize * row_len]);
     rows.par_chunks_mut(row_len).with_max_len(4).enumerate().try_for_each(|(i, row)| {
-        fetch(i, &mut |part| {
+        fetch(i as u64, &mut |part| {
             let part = part.try_into().expect("a whole part was asked for");
             columns
                 .iter()
                 .for_each(|(split, column)| split.summarize(part, &mut row[column.clone()]));
         })
     })?;
-    for ((split, column), state) in columns.into_iter().zip(states) {
+    for ((split, column), (state, len)) in columns.into_iter().zip(states) {
         rows.chunks(row_len).for_each(|row| split.join(state, &row[column.clone()]));
+        *len += parts * PART_LEN as u64;
     }
-    Ok(())
+    Ok(parts)
 }
