@@ -10,6 +10,13 @@ mod ssh;
 mod stream;
 mod tree;
 
+// CPython aligns an object to two words, and PyO3 does not check. Expanded keys need more, so they
+// are kept behind a pointer.
+const _: () = {
+    type Classes = (algorithm::Algorithm, hctr2::Hctr2, key::Key, ssh::PacketMac, stream::Stream);
+    assert!(align_of::<Classes>() <= 2 * size_of::<usize>());
+};
+
 #[pyo3::pymodule]
 mod _native {
     #[pymodule_export]

@@ -14,7 +14,7 @@ use crate::error::{raise, unsigned};
 /// The MAC of one direction of a connection, from one key exchange to the next. It takes one of
 /// `NAMES`, and a key of `KEY_LEN` bytes.
 #[pyclass(frozen, module = "unimac.ssh")]
-pub struct PacketMac(Mutex<ssh::PacketMac>);
+pub struct PacketMac(Box<Mutex<ssh::PacketMac>>);
 
 impl PacketMac {
     fn lock(&self, py: Python<'_>) -> MutexGuard<'_, ssh::PacketMac> {
@@ -33,7 +33,7 @@ impl PacketMac {
             )),
             _ => raise(error),
         })?;
-        Ok(Self(Mutex::new(mac)))
+        Ok(Self(Box::new(Mutex::new(mac))))
     }
 
     /// The length of a tag in bytes.

@@ -80,6 +80,7 @@ def test_errors_have_the_usual_types(tree, key_file):
         (FileNotFoundError, "manifest", lambda: verify_tree(tree, key_file)),
         (OSError, "absent", lambda: tag_tree(tree / "absent", key_file)),
         (OSError, "exists", lambda: unimac.keygen(key_file)),
+        (OSError, "a key", lambda: tag_tree(tree, key_file, manifest=key_file)),
         (ValueError, "not a unimac key", lambda: tag_tree(tree, tree / "small")),
         (ValueError, "not both", lambda: tag_tree(tree, key_file, add=True, update=True)),
         (ValueError, "unknown algorithm", lambda: tag_tree(tree, key_file, algorithm="md5")),
