@@ -1,6 +1,6 @@
 //! What to try next, after `tag` or `verify` has stopped. Only here are the flags known.
 
-use std::path::Path;
+use std::path::{self, Path};
 
 use unimac_files::{Error, ErrorKind, Place, printable};
 
@@ -55,14 +55,18 @@ fn without_manifest(path: &Path) -> String {
     if path.is_file() && path.extension().is_some_and(|extension| extension == "unimac") {
         return "That is a manifest: give the folder or the file that it describes.".into();
     }
-    let within = path.canonicalize().ok().and_then(|path| {
-        let tree = path.ancestors().skip(1).find(|folder| folder.join(MANIFEST).is_file())?;
-        let part = path.strip_prefix(tree).ok()?;
-        Some(format!("Try `unimac verify {} --only {}`.", printable(tree), printable(part)))
-    });
-    within.unwrap_or_else(|| {
-        "-m FILE names one that is kept elsewhere. `unimac tag` makes a first one, on trust.".into()
-    })
+    // Links are not followed: the storage would choose where they lead.
+    let path = path::absolute(path).unwrap_or_default();
+    let mut folders = path.ancestors().take_while(|path| !path.ends_with("..")).skip(1);
+    match folders.find(|folder| folder.join(MANIFEST).is_file()) {
+        Some(tree) => {
+            format!("{} has one. Verify that, or a part of it with --only.", printable(tree))
+        }
+        None => {
+            "-m FILE names one that is kept elsewhere. `unimac tag` makes a first one, on trust."
+                .into()
+        }
+    }
 }
 
 fn advised(error: Error, advice: &str) -> Failure {

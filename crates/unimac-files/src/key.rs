@@ -176,22 +176,27 @@ pub fn algorithm_key(algorithm: Algorithm, file: &Path) -> Result<Key, Error> {
     Ok(Key::new(algorithm, &secret)?)
 }
 
-pub(crate) fn is_key_file(file: &Path) -> bool {
-    read_line(file).is_ok_and(|line| line.starts_with(FAMILY))
+pub(crate) fn is_key(file: File) -> bool {
+    read_start(file).is_ok_and(|text| line_of(&text).starts_with(FAMILY))
+}
+
+/// Reads a byte more than a key file can have.
+fn read_start(file: File) -> io::Result<Zeroizing<Vec<u8>>> {
+    // With room to spare the vector never moves, and so leaves no copy behind.
+    let mut text = Zeroizing::new(Vec::with_capacity(2 * MAX_FILE_LEN));
+    file.take(MAX_FILE_LEN as u64 + 1).read_to_end(&mut text)?;
+    Ok(text)
 }
 
 fn read_line(file: &Path) -> Result<Zeroizing<Vec<u8>>, Error> {
-    // With room to spare the vector never moves, and so leaves no copy behind.
-    let mut text = Zeroizing::new(Vec::with_capacity(2 * MAX_FILE_LEN));
-    let read =
-        File::open(file).and_then(|key| key.take(MAX_FILE_LEN as u64 + 1).read_to_end(&mut text));
+    let read = File::open(file).and_then(read_start);
     // The usual message would copy the secret into a log.
     if read.is_err() && file.as_os_str().as_encoded_bytes().starts_with(PREFIX) {
         return Err(ErrorKind::BadKey.because(
             "a key was given in place of its file's name; UNIMAC_KEY takes the key itself",
         ));
     }
-    read.cannot("read the key", printable(file))?;
+    let text = read.cannot("read the key", printable(file))?;
     if text.len() > MAX_FILE_LEN {
         return Err(
             ErrorKind::BadKey.because(format!("{} is too long to be a key", printable(file)))

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use crate::error::Context;
-use crate::key::is_key_file;
+use crate::key::is_key;
 use crate::manifest::Sealed;
 use crate::place::folder_of;
 use crate::sys::{self, Stamp};
@@ -117,11 +117,17 @@ impl Store {
             refuse("it is a link to nothing")
         } else if self.exists() && precious.any(|path| fs::canonicalize(path).ok() == self.real) {
             refuse("that file is the data or a key")
-        } else if self.named && self.exists() && self.real.as_deref().is_some_and(is_key_file) {
+        } else if self.holds_a_key() {
             refuse("that file is a key")
         } else {
             Ok(())
         }
+    }
+
+    fn holds_a_key(&self) -> bool {
+        let is_file = self.found.as_ref().is_some_and(|found| found.is_file());
+        let path = self.real.as_deref().filter(|_| is_file);
+        path.is_some_and(|path| sys::open_untrusted(path).is_ok_and(is_key))
     }
 
     /// Fails now, and not after hours of reading, if the manifest cannot be written.

@@ -23,19 +23,22 @@ fn flags_that_promise_a_check_need_a_manifest() {
 #[test]
 fn a_manifest_never_replaces_another_key() {
     let scene = Scene::new();
-    scene.write("spare", KEY);
-    scene.run("tag tree -m spare --force").is(2).says("that file is a key");
-    assert_eq!(scene.read("spare"), KEY);
+    for (place, flags) in [("spare", "-m spare"), (MANIFEST, "")] {
+        scene.write(place, KEY);
+        scene.run(&format!("tag tree --force {flags}")).is(2).says("that file is a key");
+        assert_eq!(scene.read(place), KEY);
+    }
 }
 
 #[test]
 fn a_path_without_a_manifest_is_pointed_to_the_right_one() {
     let scene = Scene::tagged();
-    scene.run("verify tree/sub").is(2).says("/tree --only sub`");
-    scene.run("verify tree/sub/twin1").is(2).says("/tree --only sub/twin1`");
+    scene.run("verify tree/sub").is(2).says("/tree has one").says("--only");
+    scene.run("verify tree/sub/twin1").is(2).says("/tree has one");
     scene.run(&format!("verify {MANIFEST}")).is(2).says("That is a manifest");
     scene.write("other/file", "");
     scene.run("verify other").is(2).says("-m FILE");
+    scene.run("verify tree/../other").is(2).says("-m FILE");
 }
 
 #[test]
