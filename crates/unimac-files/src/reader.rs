@@ -5,7 +5,6 @@ use std::io;
 use std::num::NonZero;
 use std::sync::Mutex;
 
-use rayon::ThreadPool;
 use unimac::{Algorithm, Key, Mac, Nonce, Stream};
 
 use crate::content::{changed, check_unchanged, feed_file, feed_stream, read_whole};
@@ -22,12 +21,23 @@ const MAX_THREADS: usize = 256;
 /// A file of up to this size is read whole and tagged in one call, which needs no stream.
 const SMALL_FILE: usize = 64 << 10;
 
-pub fn pool(threads: Option<NonZero<usize>>) -> Result<ThreadPool, Error> {
+/// Does `work` in a new pool, whose threads have all ended when this returns.
+pub fn in_pool<R: Send>(
+    threads: Option<NonZero<usize>>,
+    work: impl FnOnce() -> R + Send,
+) -> Result<R, Error> {
     let cores =
         || std::thread::available_parallelism().map_or(1, NonZero::get).min(USUAL_MAX_THREADS);
     let threads = threads.map_or_else(cores, NonZero::get).min(sys::max_threads()).min(MAX_THREADS);
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
-    pool.map_err(|error| ErrorKind::Io.because(format!("cannot start {threads} threads: {error}")))
+    let mut handles = Vec::new();
+    let builder = rayon::ThreadPoolBuilder::new().num_threads(threads).spawn_handler(|worker| {
+        handles.push(std::thread::Builder::new().spawn(|| worker.run())?);
+        Ok(())
+    });
+    let result = builder.build().map(|pool| pool.install(work));
+    handles.into_iter().for_each(|handle| _ = handle.join());
+    result
+        .map_err(|error| ErrorKind::Io.because(format!("cannot start {threads} threads: {error}")))
 }
 
 pub struct LocalReader<'a> {

@@ -33,5 +33,5 @@ pub fn read_batch(
 ) -> Result<Vec<Outcome>, Error> {
     let root = Root::open(&root.into())?;
     let reader = LocalReader::new(&root, keys, plan, &())?;
-    Ok(crate::reader::pool(threads)?.install(|| reader.read_all(jobs)))
+    crate::reader::in_pool(threads, || reader.read_all(jobs))
 }

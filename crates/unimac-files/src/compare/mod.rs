@@ -16,7 +16,7 @@ use crate::error::Context;
 use crate::filter::Filter;
 use crate::job::{Job, Outcome, Plan};
 use crate::manifest::{Entries, Writer};
-use crate::reader::{LocalReader, pool};
+use crate::reader::{LocalReader, in_pool};
 use crate::remote::Reader;
 use crate::walk::{Root, Walk};
 use crate::{Accept, Error, ErrorKind, MasterKey, Observer, Place, Report, Verdict};
@@ -56,7 +56,7 @@ impl Comparison<'_> {
         let walk = Walk::new(root, filter, self.modes).cannot("read", self.data)?;
         let mut merge = Merge::new(walk, self.sealed, filter, accept, rekey);
 
-        pool(self.threads)?.install(|| {
+        in_pool(self.threads, || {
             let mut batch = merge.batch()?;
             while !batch.pairs.is_empty() {
                 let Batch { pairs, jobs } = batch;
@@ -74,7 +74,7 @@ impl Comparison<'_> {
                 batch = next?;
             }
             Ok(())
-        })?;
+        })??;
 
         let unmatched = merge.unmatched_part();
         let refused = match accept {
