@@ -176,8 +176,8 @@ pub fn algorithm_key(algorithm: Algorithm, file: &Path) -> Result<Key, Error> {
     Ok(Key::new(algorithm, &secret)?)
 }
 
-pub(crate) fn is_key(file: File) -> bool {
-    read_start(file).is_ok_and(|text| line_of(&text).starts_with(FAMILY))
+pub(crate) fn is_key(file: File) -> io::Result<bool> {
+    Ok(line_of(&read_start(file)?).starts_with(FAMILY))
 }
 
 /// Reads a byte more than a key file can have.

@@ -117,17 +117,17 @@ impl Store {
             refuse("it is a link to nothing")
         } else if self.exists() && precious.any(|path| fs::canonicalize(path).ok() == self.real) {
             refuse("that file is the data or a key")
-        } else if self.holds_a_key() {
+        } else if self.holds_a_key().cannot("read the manifest", &self.place)? {
             refuse("that file is a key")
         } else {
             Ok(())
         }
     }
 
-    fn holds_a_key(&self) -> bool {
+    fn holds_a_key(&self) -> io::Result<bool> {
         let is_file = self.found.as_ref().is_some_and(|found| found.is_file());
         let path = self.real.as_deref().filter(|_| is_file);
-        path.is_some_and(|path| sys::open_untrusted(path).is_ok_and(is_key))
+        path.map_or(Ok(false), |path| is_key(sys::open_untrusted(path)?))
     }
 
     /// Fails now, and not after hours of reading, if the manifest cannot be written.

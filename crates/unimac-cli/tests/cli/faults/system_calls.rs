@@ -99,8 +99,11 @@ fn reads_that_fail_end_early_or_are_interrupted() {
             run(&path, fault, &format!("verify tree --only {name}")).is(2).says(&line);
         }
     }
-    run(MANIFEST, "read:error=EIO:when=2", "tag tree --force").is(2).says("Input/output error");
-    stage.is_old();
+    for nth in 1..=4 {
+        let fault = format!("read:error=EIO:when={nth}");
+        run(MANIFEST, &fault, "tag tree --force").is(2).says("Input/output error");
+        stage.is_old();
+    }
     run("tree/b", "pread64:error=EINTR:when=2+2", UPDATE).is(0);
     assert!(stage.was_replaced());
     run("tree/b", "pread64:error=EIO:when=3", "verify tree").is(2).says("INCOMPLETE");
