@@ -23,7 +23,7 @@ def test_front_ends_agree(algorithm, rng):
     nonce_lengths = [algorithm.nonce_len, *algorithm.nonce_lengths[:20:7]]
     for i, length in enumerate(MESSAGE_LENGTHS):
         key = rng.randbytes(key_lengths[i % len(key_lengths)])
-        # VMAC refuses a full-length nonce with its top bit set.
+        # VMAC and raiju refuse a full-length nonce with its top bit set.
         nonce = bytes(rng.choices(range(128), k=nonce_lengths[i % len(nonce_lengths)]))
         message = rng.randbytes(length)
         tags = {end.__name__: end(algorithm, key, nonce, message) for end in LIBRARIES + PROGRAMS}
@@ -42,7 +42,7 @@ WITH_VECTORS = [each.name for each in unimac.algorithms() if each.name in vector
 
 
 def test_the_vectors_are_found():
-    assert {"lemac-tree", "lemac", "umac64", "vmac64", "gmac", "cmac"} <= set(WITH_VECTORS)
+    assert {"lemac-tree", "lemac", "umac64", "vmac64", "gmac", "cmac", "raiju"} <= set(WITH_VECTORS)
 
 
 @pytest.mark.parametrize("name", WITH_VECTORS)

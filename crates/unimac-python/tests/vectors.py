@@ -25,10 +25,22 @@ def _case(row, message):
     return Case(key, nonce, message, tag)
 
 
+def _pattern(length, seed):
+    period = bytes((i * i + 7 * i + seed) % 251 for i in range(251))
+    return (period * (length // 251 + 1))[:length]
+
+
 def _patterned(name):
     for row in load(name)["vectors"]:
-        period = bytes((i * i + 7 * i + row["seed"]) % 251 for i in range(251))
-        yield row["alg"], _case(row, (period * (row["len"] // 251 + 1))[: row["len"]])
+        yield row["alg"], _case(row, _pattern(row["len"], row["seed"]))
+
+
+def _raiju():
+    rows = load("raiju.json")
+    for row in rows["mac"]:
+        yield "raiju", _case(row, bytes((31 * i + 7) % 256 for i in range(row["len"])))
+    for row in rows["more"]:
+        yield "raiju", _case(row, _pattern(row["len"], 0))
 
 
 def _umac():
@@ -51,6 +63,7 @@ def by_algorithm():
         _patterned("lemac.json"),
         _patterned("own-formats.json"),
         _umac(),
+        _raiju(),
         _wycheproof("vmac_64_test.json", "vmac64", 64),
         _wycheproof("vmac_128_test.json", "vmac128", 128),
         _wycheproof("aes_gmac_test.json", "gmac", 128),

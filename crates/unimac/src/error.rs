@@ -13,7 +13,8 @@ pub enum Error {
     KeyLength { found: usize, allowed: Lengths },
     /// The algorithm takes no nonce of this many bytes.
     NonceLength { found: usize, allowed: Lengths },
-    /// A VMAC nonce of 16 bytes has its first bit set.
+    /// A nonce of 16 bytes has its top bit set: that of its first byte for VMAC, and of its last for
+    /// `raiju`.
     NonceTopBit,
     /// The input has more bytes than the function is defined for.
     TooLong { found: usize, most: usize },
@@ -55,9 +56,10 @@ impl fmt::Display for Error {
             Self::KeyLength { found, allowed } => length("key", found, &allowed),
             Self::NonceLength { found, allowed } => length("nonce", found, &allowed),
             Self::TagLength { found, allowed } => length("tag", found, &allowed),
-            Self::NonceTopBit => {
-                f.write_str("a VMAC nonce of 16 bytes must have its first bit clear")
-            }
+            Self::NonceTopBit => f.write_str(
+                "a VMAC nonce of 16 bytes must have its first bit clear, and a raiju nonce the top \
+                 bit of its last byte; any 15 bytes will do",
+            ),
             Self::TooLong { found, most } => {
                 length("input", found, &format_args!("at most {most}"))
             }

@@ -17,7 +17,7 @@ impl Nonce {
     /// `fork` never draw the same nonce.
     ///
     /// Random nonces of n bytes repeat after about 2^(4n) draws: with fewer than 12 bytes, use a
-    /// [`NonceCounter`].
+    /// [`NonceCounter`]. VMAC and `raiju` refuse half of all nonces of 16 bytes: give them 15.
     #[cfg(feature = "std")]
     pub fn random(len: usize) -> Result<Self, Error> {
         let mut nonce = Self { bytes: [0; 16], len: checked(len, Lengths::between(0, 16))? };
@@ -43,7 +43,8 @@ impl AsRef<[u8]> for Nonce {
 
 /// Hands out big-endian nonces in order, each once. It cannot be cloned.
 ///
-/// One key needs one counter for its whole life: a restart or a `fork` repeats nonces.
+/// One key needs one counter for its whole life: a restart or a `fork` repeats nonces. VMAC and
+/// `raiju` refuse half of all nonces of 16 bytes: give them 15 or fewer.
 ///
 /// ```
 /// let mut nonces = unimac::NonceCounter::new(2, 0xfffe)?;

@@ -67,6 +67,16 @@ impl AesCpu for Neon {
         // SAFETY: the token proves the feature; the load reads one block, unaligned.
         Register(unsafe { vld1q_u8(block.as_ptr()) })
     }
+
+    #[inline(always)]
+    fn join(self, lane: impl Fn(usize) -> Register) -> Register {
+        lane(0)
+    }
+
+    #[inline(always)]
+    fn xor_lanes(self, vector: Register) -> Register {
+        vector
+    }
 }
 
 impl BitXor for Register {
@@ -93,6 +103,16 @@ impl AesVector for Register {
         straddle(a, b) = vextq_u8::<8>(a, b);
         outer(a, b) = vcombine_u8(vget_low_u8(a), vget_high_u8(b));
         reverse(a) = vrev64q_u8(vextq_u8::<8>(a, a));
+    }
+
+    #[inline(always)]
+    fn halves_left(self, bits: i32) -> Self {
+        self.shift_left(bits)
+    }
+
+    #[inline(always)]
+    fn halves_right(self, bits: i32) -> Self {
+        self.shift_right(bits)
     }
 
     #[inline(always)]

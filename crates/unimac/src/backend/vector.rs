@@ -3,6 +3,7 @@
 use core::ops::{BitAnd, BitXor};
 
 use crate::Block;
+use crate::buffer::padded_block;
 
 /// The most lanes that a vector has.
 pub const MAX_LANES: usize = 4;
@@ -11,6 +12,9 @@ pub const MAX_LANES: usize = 4;
 pub const LOW: i32 = 0x00;
 pub const HIGH_LOW: i32 = 0x01;
 pub const HIGH: i32 = 0x11;
+
+/// A vector of one lane.
+pub type Narrow<C> = <<C as AesCpu>::Narrow as AesCpu>::Vector;
 
 /// A token for a CPU with AES and carry-less multiplication, or for their portable imitation.
 pub trait AesCpu: Copy {
@@ -32,16 +36,29 @@ pub trait AesCpu: Copy {
         self.splat(&[0; 16])
     }
 
+    /// The start of `bytes`, extended with zeros if they do not fill a vector.
     #[inline(always)]
-    fn xor_lanes(self, vector: Self::Vector) -> <Self::Narrow as AesCpu>::Vector {
-        let mut lanes = [[0; 16]; MAX_LANES];
-        vector.store(&mut lanes);
-        let mut sum = self.narrow().zero();
-        for lane in &lanes[..Self::LANES] {
-            sum = sum ^ self.narrow().splat(lane);
+    fn load_padded(self, bytes: &[u8]) -> Self::Vector {
+        match bytes.len() {
+            0 => self.zero(),
+            len if len >= 16 * Self::LANES => self.load(bytes.as_chunks().0),
+            _ => self.load_short(bytes),
         }
-        sum
     }
+
+    /// [`load_padded`](Self::load_padded), for some bytes that do not fill a vector.
+    #[inline(always)]
+    fn load_short(self, bytes: &[u8]) -> Self::Vector {
+        self.join(
+            #[inline(always)]
+            |i| self.narrow().splat(&padded_block(bytes, 0, i)),
+        )
+    }
+
+    /// The vector of `lane(0)` to `lane(LANES − 1)`.
+    fn join(self, lane: impl Fn(usize) -> Narrow<Self>) -> Self::Vector;
+
+    fn xor_lanes(self, vector: Self::Vector) -> Narrow<Self>;
 
     /// A hint that the cache line of `block` will soon be read.
     #[inline(always)]
@@ -70,6 +87,11 @@ pub trait AesVector: Copy + BitXor<Output = Self> + BitAnd<Output = Self> {
 
     /// Adds half to half.
     fn add_halves(self, other: Self) -> Self;
+
+    /// Shifts each half by a constant.
+    fn halves_left(self, bits: i32) -> Self;
+
+    fn halves_right(self, bits: i32) -> Self;
 
     /// The high half of `self`, and then the low half of `other`.
     fn straddle(self, other: Self) -> Self;

@@ -16,6 +16,7 @@ mod nh;
 mod petitmac;
 mod poly1305;
 mod polyval;
+mod raiju;
 pub mod square;
 mod umac;
 mod vmac;
@@ -28,6 +29,7 @@ pub use lemac_tree::LeMacTreeHash;
 pub use nh::Nh;
 pub use petitmac::PetitMacHash;
 pub use poly1305::Poly1305;
+pub use raiju::RaijuHash;
 
 pub(crate) use self::{
     field::FieldHash,

@@ -26,8 +26,8 @@ pub struct Packet<'a> {
 /// An expanded key. It is immutable, shared freely between threads, and wiped on drop.
 ///
 /// Use a key with one algorithm only, and **never tag two messages under one key and nonce**.
-/// Keep to one length of nonce: to UMAC `[1]` and `[1, 0]` are the same, as `[1]` and `[0, 1]` are to
-/// VMAC. An algorithm that takes no nonce is given the empty one.
+/// Keep to one length of nonce: to UMAC and `raiju` `[1]` and `[1, 0]` are the same, as `[1]` and
+/// `[0, 1]` are to VMAC. An algorithm that takes no nonce is given the empty one.
 ///
 /// No other crate can implement this trait.
 pub trait Mac: Core {

@@ -17,7 +17,8 @@ pub enum Status {
     Standard,
     /// It is peer-reviewed, and its security is heuristic.
     Published,
-    /// It is this project's mode or encoding of a published hash.
+    /// It has not been through peer review: a new design, or this project's mode or encoding of a
+    /// published hash.
     Unreviewed,
     /// It is superseded, or its tag is too short for new use.
     Legacy,
@@ -120,7 +121,8 @@ impl Algorithm {
         self.key_len.into()
     }
 
-    /// The length in bytes to give a random nonce; zero if it takes none.
+    /// The length in bytes to give a random or counted nonce, at which every value is allowed; zero if
+    /// it takes none.
     pub fn nonce_len(&self) -> usize {
         self.nonce_len.into()
     }

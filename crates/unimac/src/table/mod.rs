@@ -14,6 +14,9 @@ use crate::mac::named::*;
 const LEMAC: Facts =
     Facts { bound: "about 2^-128, heuristic", reuse: "safe up to about 2^64 tags" };
 
+const RAIJU: Facts =
+    Facts { bound: "about (L / 512 + 2) / 2^127", reuse: "a few weaken the bound gradually" };
+
 /// A Wegman–Carter MAC.
 const fn padded(bound: &'static str) -> Facts {
     Facts { bound, reuse: "allows forgeries" }
@@ -33,7 +36,7 @@ static TABLE: &[Algorithm] = &[
     row::<Umac64>("umac64", Standard, padded("2^-60")).usual_nonce_len(16),
     row::<Umac96>("umac96", Standard, padded("2^-90")).usual_nonce_len(16),
     row::<Umac128>("umac128", Standard, padded("2^-120")).usual_nonce_len(16),
-    // Any 15 bytes are a nonce, but not any 16.
+    // For VMAC and `raiju`, any 15 bytes are a nonce, but not any 16.
     row::<Vmac64>("vmac64", Standard, padded("2^-60")).usual_nonce_len(15),
     row::<Vmac128>("vmac128", Standard, padded("2^-120")).usual_nonce_len(15),
     row::<Gmac>("gmac", Standard, padded("(L + 1) / 2^128")).usual_nonce_len(12),
@@ -56,4 +59,5 @@ static TABLE: &[Algorithm] = &[
     row::<Field64>("field64", Unreviewed, padded("about (2 L + 1) / 2^64")),
     row::<Field128>("field128", Unreviewed, padded("about (L + 1) / 2^128")),
     row::<HmacSha256>("hmac-sha256", Standard, nonceless("about 2^-256")).usual_key_len(32),
+    row::<Raiju>("raiju", Unreviewed, RAIJU).usual_nonce_len(15),
 ];

@@ -7,6 +7,7 @@ mod lemac_model;
 mod manual;
 mod matrix;
 mod public_vectors;
+mod raiju;
 mod region;
 mod rust_crypto;
 mod square;

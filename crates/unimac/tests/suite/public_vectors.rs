@@ -4,6 +4,7 @@
 use serde_json::Value;
 use unimac::Mac;
 
+use crate::raiju::{check_designers_digest, designers_message};
 use crate::{keys, pattern};
 
 fn read(file: &str) -> Value {
@@ -62,6 +63,17 @@ fn umac() {
             row["parts"].as_array().unwrap().iter().map(part).collect::<Vec<_>>().concat();
         check(&format!("umac{}", 8 * row["tag_bytes"].as_u64().unwrap()), row, &message);
     }
+}
+
+#[test]
+#[ignore = "needs UNIMAC_VECTORS"]
+fn raiju() {
+    let (file, len) = (read("raiju.json"), |row: &Value| row["len"].as_u64().unwrap() as usize);
+    for row in list(&file["hash"]) {
+        check_designers_digest(len(row), row["digest"].as_str().unwrap());
+    }
+    list(&file["mac"]).iter().for_each(|row| check("raiju", row, &designers_message(len(row))));
+    list(&file["more"]).iter().for_each(|row| check("raiju", row, &pattern(len(row), 0)));
 }
 
 /// A case must verify exactly if Project Wycheproof calls it valid.

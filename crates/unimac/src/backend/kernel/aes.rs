@@ -102,14 +102,32 @@ pub fn encrypt_one(backend: Backend, schedule: &Schedule, block: &mut Block) {
     dispatch!(backend, aes(1), |cpu| *block = schedule.encrypt(cpu, [cpu.splat(block)])[0].block());
 }
 
-/// [`encrypt_one`], for a block that may just have been written as two words. One load of both would
-/// wait until every earlier instruction had finished.
+/// Two words that may just have been written one by one. One load of both would wait until every
+/// earlier instruction had finished.
+#[inline(always)]
+fn from_words(low: u64, high: u64) -> u128 {
+    u128::from(opaque(low)) | u128::from(opaque(high)) << 64
+}
+
+/// [`encrypt_one`], for a block that may just have been written as two words.
 #[inline]
 pub fn encrypt_words(backend: Backend, schedule: &Schedule, block: &mut Block) {
     dispatch!(backend, aes(1), |cpu| {
-        let [low, high] = array(|i| opaque(u64::from_le_bytes(block.as_chunks().0[i])));
-        let joined = (u128::from(low) | u128::from(high) << 64).to_le_bytes();
+        let [low, high] = array(|i| u64::from_le_bytes(block.as_chunks().0[i]));
+        let joined = from_words(low, high).to_le_bytes();
         *block = schedule.encrypt(cpu, [cpu.splat(&joined)])[0].block();
+    });
+}
+
+/// Turns a digest into E(`nonce`) ⊕ E((`nonce` ⊕ digest) with bit 127 set).
+#[inline]
+pub fn nehtm(backend: Backend, schedule: &Schedule, nonce: u128, digest: &mut Block) {
+    dispatch!(backend, aes(1), |cpu| {
+        let constant = |value: u128| cpu.splat(&value.to_le_bytes());
+        let nonce = constant(from_words(nonce as u64, (nonce >> 64) as u64));
+        let masked = ((nonce ^ cpu.splat(digest)) & constant(u128::MAX >> 1)) ^ constant(1 << 127);
+        let [first, second] = schedule.encrypt(cpu, [nonce, masked]);
+        *digest = (first ^ second).block();
     });
 }
 

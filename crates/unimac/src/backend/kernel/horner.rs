@@ -5,7 +5,7 @@
 
 use super::field::{Field, Sum};
 use crate::backend::dispatch;
-use crate::backend::vector::{AesCpu, AesVector, MAX_LANES, array};
+use crate::backend::vector::{AesCpu, AesVector, MAX_LANES, Narrow, array};
 use crate::secret::Blank;
 use crate::{Backend, Block};
 
@@ -74,8 +74,6 @@ impl Powers {
         F::reduce(narrow, F::add(narrow, fold(cpu, sum), s, self.load(narrow, at)))
     }
 }
-
-pub(super) type Narrow<C> = <<C as AesCpu>::Narrow as AesCpu>::Vector;
 
 /// Adds up the lanes.
 #[inline(always)]

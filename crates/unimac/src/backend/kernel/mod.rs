@@ -11,5 +11,6 @@ pub mod nh;
 pub mod nh64;
 pub mod petitmac;
 pub mod poly1305;
+pub mod raiju;
 pub mod square;
 pub mod xctr;

@@ -32,6 +32,16 @@ impl AesCpu for Portable {
     fn splat(self, block: &Block) -> State {
         State(u128::from_le_bytes(*block))
     }
+
+    #[inline(always)]
+    fn join(self, lane: impl Fn(usize) -> State) -> State {
+        lane(0)
+    }
+
+    #[inline(always)]
+    fn xor_lanes(self, vector: State) -> State {
+        vector
+    }
 }
 
 impl BitXor for State {
@@ -93,6 +103,16 @@ impl AesVector for State {
     fn add_halves(self, other: Self) -> Self {
         Self(self.0.wrapping_add(other.0))
             .outer(Self((self.0 & !LOW_HALF).wrapping_add(other.0 & !LOW_HALF)))
+    }
+
+    #[inline]
+    fn halves_left(self, bits: i32) -> Self {
+        Self(self.0 << bits).outer(Self((self.0 & !LOW_HALF) << bits))
+    }
+
+    #[inline]
+    fn halves_right(self, bits: i32) -> Self {
+        Self((self.0 & LOW_HALF) >> bits).outer(Self(self.0 >> bits))
     }
 
     #[inline]

@@ -11,9 +11,12 @@ use crate::backend::vector::{AesCpu, AesVector};
 /// Defines a vector type and the tokens that can make it. Each of those tokens must prove the
 /// features of every intrinsic named here.
 macro_rules! vector {
+    (@items { $($items:tt)* }) => { $($items)* };
     (
         $name:ident($register:ty; $lanes:literal) from $($token:ident => $narrow:ident),+;
         $load:ident, $store:ident, $broadcast:path, $xor:ident, $and:ident, $clmul:ident, $shuffle:ident;
+        $left:ident, $right:ident;
+        across lanes $across:tt
         pinned in $class:ident with $feature:literal;
         $($methods:tt)*
     ) => {
@@ -42,6 +45,8 @@ macro_rules! vector {
                 // SAFETY: the token proves the feature; the load reads one block, unaligned.
                 $name(unsafe { $broadcast(_mm_loadu_si128(block.as_ptr().cast())) })
             }
+
+            vector!(@items $across);
 
             #[inline(always)]
             fn prefetch(self, block: *const Block) {
@@ -79,6 +84,18 @@ macro_rules! vector {
             }
 
             #[inline(always)]
+            fn halves_left(self, bits: i32) -> Self {
+                // SAFETY: a token that proves the feature made `self`.
+                Self(unsafe { $left(self.0, _mm_cvtsi32_si128(bits)) })
+            }
+
+            #[inline(always)]
+            fn halves_right(self, bits: i32) -> Self {
+                // SAFETY: a token that proves the feature made `self`.
+                Self(unsafe { $right(self.0, _mm_cvtsi32_si128(bits)) })
+            }
+
+            #[inline(always)]
             fn reverse(self) -> Self {
                 // SAFETY: a token that proves the feature made `self`.
                 Self(unsafe { $shuffle(self.0, $broadcast(_mm_set_epi64x(0x0001020304050607, 0x08090a0b0c0d0e0f))) })
@@ -104,6 +121,18 @@ vector! {
     Xmm(__m128i; 1) from AesNi => AesNi, Avx2 => Avx2;
     _mm_loadu_si128, _mm_storeu_si128, core::convert::identity, _mm_xor_si128, _mm_and_si128,
     _mm_clmulepi64_si128, _mm_shuffle_epi8;
+    _mm_sll_epi64, _mm_srl_epi64;
+    across lanes {
+        #[inline(always)]
+        fn join(self, lane: impl Fn(usize) -> Xmm) -> Xmm {
+            lane(0)
+        }
+
+        #[inline(always)]
+        fn xor_lanes(self, vector: Xmm) -> Xmm {
+            vector
+        }
+    }
     pinned in xmm_reg with "sse2";
     round(a, b) = _mm_aesenc_si128(a, b);
     last_round(a, b) = _mm_aesenclast_si128(a, b);
@@ -117,6 +146,21 @@ vector! {
     Ymm(__m256i; 2) from Vaes256 => Avx2;
     _mm256_loadu_si256, _mm256_storeu_si256, _mm256_broadcastsi128_si256, _mm256_xor_si256, _mm256_and_si256,
     _mm256_clmulepi64_epi128, _mm256_shuffle_epi8;
+    _mm256_sll_epi64, _mm256_srl_epi64;
+    across lanes {
+        #[inline(always)]
+        fn join(self, lane: impl Fn(usize) -> Xmm) -> Ymm {
+            let (low, high) = (lane(0).0, lane(1).0);
+            // SAFETY: the token proves the feature.
+            Ymm(unsafe { _mm256_set_m128i(high, low) })
+        }
+
+        #[inline(always)]
+        fn xor_lanes(self, Ymm(both): Ymm) -> Xmm {
+            // SAFETY: the token proves the feature.
+            unsafe { Xmm(_mm256_castsi256_si128(both)) ^ Xmm(_mm256_extracti128_si256::<1>(both)) }
+        }
+    }
     pinned in ymm_reg with "avx";
     round(a, b) = _mm256_aesenc_epi128(a, b);
     last_round(a, b) = _mm256_aesenclast_epi128(a, b);
@@ -130,6 +174,31 @@ vector! {
     Zmm(__m512i; 4) from Vaes512 => Avx2;
     _mm512_loadu_si512, _mm512_storeu_si512, _mm512_broadcast_i32x4, _mm512_xor_si512, _mm512_and_si512,
     _mm512_clmulepi64_epi128, _mm512_shuffle_epi8;
+    _mm512_sll_epi64, _mm512_srl_epi64;
+    across lanes {
+        #[inline(always)]
+        fn load_short(self, bytes: &[u8]) -> Zmm {
+            // SAFETY: the token proves the feature; the mask has no more bits than the slice has
+            // bytes, and those that it leaves out are not read.
+            Zmm(unsafe { _mm512_maskz_loadu_epi8((1 << (bytes.len() % 64)) - 1, bytes.as_ptr().cast()) })
+        }
+
+        #[inline(always)]
+        fn join(self, lane: impl Fn(usize) -> Xmm) -> Zmm {
+            let (a, b, c, d) = (lane(0).0, lane(1).0, lane(2).0, lane(3).0);
+            // SAFETY: the token proves the feature.
+            Zmm(unsafe {
+                _mm512_inserti64x4::<1>(_mm512_castsi256_si512(_mm256_set_m128i(b, a)), _mm256_set_m128i(d, c))
+            })
+        }
+
+        #[inline(always)]
+        fn xor_lanes(self, Zmm(all): Zmm) -> Xmm {
+            // SAFETY: the token proves the feature.
+            let both = unsafe { Ymm(_mm512_castsi512_si256(all)) ^ Ymm(_mm512_extracti64x4_epi64::<1>(all)) };
+            Vaes256::from(self).xor_lanes(both)
+        }
+    }
     pinned in zmm_reg with "avx512f";
     round(a, b) = _mm512_aesenc_epi128(a, b);
     last_round(a, b) = _mm512_aesenclast_epi128(a, b);

@@ -5,6 +5,7 @@
 //! | [`HashThenEncrypt`] | almost universal | none |
 //! | [`WegmanCarter`] | almost Δ-universal | must never repeat |
 //! | [`Ewcdm`] | almost XOR-universal | should not repeat |
+//! | [`Nehtm`] | almost XOR-universal | should not repeat |
 //!
 //! The hash's key and each AES key must be independent of one another.
 //!
@@ -39,9 +40,11 @@
 
 mod ewcdm;
 mod hash_then_encrypt;
+mod nehtm;
 mod wegman_carter;
 
 pub use ewcdm::Ewcdm;
 pub use hash_then_encrypt::HashThenEncrypt;
+pub use nehtm::Nehtm;
 pub use wegman_carter::WegmanCarter;
 pub(crate) use wegman_carter::{PadFormat, WholeBlock};
