@@ -51,9 +51,15 @@ impl AesCpu for Neon {
     const LANES: usize = 1;
     type Vector = Register;
     type Narrow = Self;
+    type Pair = Self;
 
     #[inline(always)]
     fn narrow(self) -> Self {
+        self
+    }
+
+    #[inline(always)]
+    fn pair(self) -> Self {
         self
     }
 

@@ -18,7 +18,7 @@ use crate::Error;
 /// | `avx2` | `aesni`, AVX2 and BMI2 |
 /// | `avx512` | `avx2` and AVX-512 F, BW and VL |
 /// | `vaes256` | `avx2`, VAES and VPCLMULQDQ |
-/// | `vaes512` | `avx512` and `vaes256` |
+/// | `vaes512` | `avx512` and `vaes256`; it also uses IFMA and GFNI, if they are there |
 /// | `neon` | ARM64 with AES and PMULL |
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Backend(Level);
@@ -36,6 +36,9 @@ pub(super) enum Level {
     Vaes256(x86::Vaes256),
     #[cfg(target_arch = "x86_64")]
     Vaes512(x86::Vaes512),
+    /// `vaes512` as every real CPU so far has it.
+    #[cfg(target_arch = "x86_64")]
+    Ifma(x86::Ifma),
     #[cfg(target_arch = "aarch64")]
     Neon(aarch64::Neon),
 }
@@ -90,7 +93,10 @@ impl Backend {
             #[cfg(target_arch = "x86_64")]
             "vaes256" => Level::Vaes256(x86::Vaes256::detect()?),
             #[cfg(target_arch = "x86_64")]
-            "vaes512" => Level::Vaes512(x86::Vaes512::detect()?),
+            "vaes512" => match x86::Ifma::detect() {
+                Some(proof) => Level::Ifma(proof),
+                None => Level::Vaes512(x86::Vaes512::detect()?),
+            },
             #[cfg(target_arch = "aarch64")]
             "neon" => Level::Neon(aarch64::Neon::detect()?),
             _ => return None,
@@ -129,10 +135,11 @@ macro_rules! tokens {
 
 tokens! {
     "x86_64", x86::AesNi: AesNi;
-    "x86_64", x86::Avx2: Avx2 | Avx512 | Vaes256 | Vaes512;
-    "x86_64", x86::Avx512: Avx512 | Vaes512;
-    "x86_64", x86::Vaes256: Vaes256 | Vaes512;
-    "x86_64", x86::Vaes512: Vaes512;
+    "x86_64", x86::Avx2: Avx2 | Avx512 | Vaes256 | Vaes512 | Ifma;
+    "x86_64", x86::Avx512: Avx512 | Vaes512 | Ifma;
+    "x86_64", x86::Vaes256: Vaes256 | Vaes512 | Ifma;
+    "x86_64", x86::Vaes512: Vaes512 | Ifma;
+    "x86_64", x86::Ifma: Ifma;
     "aarch64", aarch64::Neon: Neon;
 }
 

@@ -19,11 +19,17 @@ pub type Narrow<C> = <<C as AesCpu>::Narrow as AesCpu>::Vector;
 /// A token for a CPU with AES and carry-less multiplication, or for their portable imitation.
 pub trait AesCpu: Copy {
     const LANES: usize;
+    /// Whether it has AVX-512's 32 registers, three-way XOR and masked loads.
+    const ROOMY: bool = false;
     type Vector: AesVector;
     /// The same CPU, with vectors of one lane.
     type Narrow: AesCpu;
+    /// The same CPU, with vectors of at most two.
+    type Pair: AesCpu;
 
     fn narrow(self) -> Self::Narrow;
+
+    fn pair(self) -> Self::Pair;
 
     /// The first `LANES` of `blocks`.
     fn load(self, blocks: &[Block]) -> Self::Vector;
@@ -49,20 +55,22 @@ pub trait AesCpu: Copy {
     /// [`load_padded`](Self::load_padded), for some bytes that do not fill a vector.
     #[inline(always)]
     fn load_short(self, bytes: &[u8]) -> Self::Vector {
-        self.join(
-            #[inline(always)]
-            |i| self.narrow().splat(&padded_block(bytes, 0, i)),
-        )
+        load_by_words(self, bytes)
     }
 
     /// The vector of `lane(0)` to `lane(LANES − 1)`.
     fn join(self, lane: impl Fn(usize) -> Narrow<Self>) -> Self::Vector;
 
     fn xor_lanes(self, vector: Self::Vector) -> Narrow<Self>;
+}
 
-    /// A hint that the cache line of `block` will soon be read.
-    #[inline(always)]
-    fn prefetch(self, _block: *const Block) {}
+/// [`AesCpu::load_short`], for a CPU that cannot mask a load.
+#[inline(always)]
+pub fn load_by_words<C: AesCpu>(cpu: C, bytes: &[u8]) -> C::Vector {
+    cpu.join(
+        #[inline(always)]
+        |i| cpu.narrow().splat(&padded_block(bytes, 0, i)),
+    )
 }
 
 /// Each operation works on every lane by itself. A lane has a low and a high half of 64 bits.
@@ -149,6 +157,14 @@ pub trait IntCpu: Copy {
         self.splat_ints(&(u128::from(word) << 64 | u128::from(word)).to_le_bytes())
     }
 
+    /// `word` in the word at `place`, and zero in the others.
+    #[inline(always)]
+    fn only_word(self, place: usize, word: u64) -> Self::Ints {
+        let mut mask = [[0; 16]; MAX_LANES];
+        mask.as_flattened_mut()[8 * place..][..8].fill(0xff);
+        self.splat_word(word).and(self.load_ints(&mask))
+    }
+
     #[inline(always)]
     fn zero_ints(self) -> Self::Ints {
         self.splat_ints(&[0; 16])
@@ -193,6 +209,33 @@ pub trait IntVector: Copy {
 
     /// The sum of all the words.
     fn sum64(self) -> u64;
+}
+
+/// Words in the widest vector.
+pub const WORDS: usize = 2 * MAX_LANES;
+
+/// IFMA: the 104-bit product of the low 52 bits of each word of `a` and of `b`; and the shuffles
+/// that only its kernels need.
+#[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
+pub trait Madd52: IntVector {
+    /// Adds the low 52 bits of the product.
+    fn madd_low(self, a: Self, b: Self) -> Self;
+
+    /// Adds the high 52 bits.
+    fn madd_high(self, a: Self, b: Self) -> Self;
+
+    /// In each lane, the low words of the two, and their high words.
+    fn zip_words(self, other: Self) -> [Self; 2];
+
+    /// Of the lanes of `self` and then of `other`, those in even places, and those in odd ones.
+    fn unzip_lanes(self, other: Self) -> [Self; 2];
+}
+
+/// GFNI.
+#[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
+pub trait Affine: IntVector {
+    /// Each byte times the 8×8 binary matrix in the same word of `matrices`, whose row i is its byte 7 − i.
+    fn transform(self, matrices: Self) -> Self;
 }
 
 /// `core::array::from_fn`, but sure to be inlined into the kernel that calls it.

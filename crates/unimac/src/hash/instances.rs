@@ -1,7 +1,8 @@
 //! The public members of the families that are written once, over their parameters.
 
 use super::{
-    DelayedHash, DeltaUniversal, GROUP, Polynomial128, Uhash, UniversalHash, Vhash, XorUniversal,
+    DelayedHash, DeltaUniversal, GROUP, Outer, Outers, Polynomial128, Uhash, UniversalHash, Vhash,
+    XorUniversal,
 };
 use crate::cipher::Aes;
 use crate::keyed::constructors;
@@ -46,8 +47,14 @@ macro_rules! instances {
 
             #[doc(hidden)]
             #[inline]
-            fn hash_group(&self, messages: &[&[u8]; GROUP], _: Internal) -> [Self::Digest; GROUP] {
-                self.0.hash_group(messages, Internal)
+            fn ewcdm(&self, message: &[u8], outer: Outer<'_>) -> Option<Self::Digest> {
+                self.0.ewcdm(message, outer)
+            }
+
+            #[doc(hidden)]
+            #[inline]
+            fn ewcdm_group(&self, messages: &[&[u8]; GROUP], outer: Outers<'_>, tags: &mut [Self::Digest; GROUP]) -> bool {
+                self.0.ewcdm_group(messages, outer, tags)
             }
 
             #[doc(hidden)]

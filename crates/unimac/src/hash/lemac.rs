@@ -1,12 +1,11 @@
 //! The hash of LeMac: Bariant, Baudrin, Leurent, Pernot, Perrin and Peyrin, *Fast AES-Based
 //! Universal Hash Functions and MACs*, ToSC 2024(2), with the corrigendum of ToSC 2025(1).
 
-use super::{GROUP, UniversalHash, XorUniversal};
+use super::{GROUP, Outer, Outers, UniversalHash, XorUniversal};
 use crate::backend::kernel::lemac as kernel;
 use crate::buffer::Buffer;
 use crate::cipher::Aes;
 use crate::secret::Secret;
-use crate::split::Internal;
 use crate::{Backend, Block};
 
 /// The hash of LeMac (`DELAY` = 2) or LeMac-0 (`DELAY` = 1), with its finalisation.
@@ -71,16 +70,27 @@ impl<const DELAY: usize> UniversalHash for DelayedHash<DELAY> {
 
     #[inline]
     fn finish(&self, state: State) -> Block {
-        kernel::finish::<DELAY>(self.backend, &self.f, &state.blocks, state.buffer.tail())
+        kernel::finish::<DELAY>(self.backend, &self.f, &state.blocks, state.buffer.tail(), None)
     }
 
     #[inline]
     fn hash(&self, message: &[u8]) -> Block {
-        kernel::finish::<DELAY>(self.backend, &self.f, &self.start, message)
+        kernel::finish::<DELAY>(self.backend, &self.f, &self.start, message, None)
     }
 
-    fn hash_group(&self, messages: &[&[u8]; GROUP], _: Internal) -> [Block; GROUP] {
-        kernel::finish_group::<DELAY>(self.backend, &self.f, &self.start, messages)
+    #[inline]
+    fn ewcdm(&self, message: &[u8], outer: Outer<'_>) -> Option<Block> {
+        Some(kernel::finish::<DELAY>(self.backend, &self.f, &self.start, message, Some(outer)))
+    }
+
+    #[inline]
+    fn ewcdm_group(
+        &self,
+        messages: &[&[u8]; GROUP],
+        outer: Outers<'_>,
+        tags: &mut [Block; GROUP],
+    ) -> bool {
+        kernel::tag_group::<DELAY>(self.backend, &self.f, &self.start, outer, messages, tags)
     }
 }
 

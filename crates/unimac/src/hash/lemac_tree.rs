@@ -1,8 +1,8 @@
 //! The hash of `lemac-tree`, which `docs/lemac-tree.md` defines.
 
 use super::lemac::{self, OuterKeys};
-use super::{DelayedHash, UniversalHash, XorUniversal};
-use crate::backend::kernel::lemac_tree::{self as kernel, CHUNK_LEN, Lanes, LeafKey};
+use super::{DelayedHash, Outer, UniversalHash, XorUniversal};
+use crate::backend::kernel::lemac_tree::{self as kernel, CHUNK_LEN, Lanes, LeafKey, RootKey};
 use crate::buffer::Buffer;
 use crate::cipher::Aes;
 use crate::keyed::constructors;
@@ -43,9 +43,14 @@ impl LeMacTreeHash {
         LeafKey { start: &self.leaf.start, f: &self.leaf.f, mask: &self.leaf_mask, outer }
     }
 
-    /// The two digests of a chunk, which is not empty.
-    fn digests(&self, chunk: &[u8]) -> [Block; 2] {
-        kernel::one_chunk(self.backend(), self.leaf_key(), chunk)
+    /// The hash of a message of one chunk, or with `outer` its tag, if the CPU has a kernel for that.
+    #[inline]
+    fn in_one_kernel(&self, message: &[u8], outer: Option<Outer<'_>>) -> Option<Block> {
+        if !(1..=CHUNK_LEN).contains(&message.len()) {
+            return None;
+        }
+        let root = RootKey { start: &self.root.start, f: &self.root.f };
+        kernel::whole_message(self.backend(), self.leaf_key(), root, message, outer)
     }
 
     /// Passes the digests of the chunk in progress to the root, and begins the next.
@@ -53,7 +58,7 @@ impl LeMacTreeHash {
         let digests = Secret(kernel::finish(
             self.backend(),
             self.leaf_key(),
-            &state.lanes,
+            Some(&state.lanes),
             state.buffer.tail(),
         ));
         self.root.update(&mut state.root, digests.as_flattened());
@@ -114,14 +119,33 @@ impl UniversalHash for LeMacTreeHash {
     }
 
     fn hash(&self, message: &[u8]) -> Block {
+        if let Some(hash) = self.in_one_kernel(message, None) {
+            return hash;
+        }
+        let (backend, key) = (self.backend(), self.leaf_key());
+        let digests = |chunk| kernel::finish(backend, key, None, chunk);
         if (1..=CHUNK_LEN).contains(&message.len()) {
-            let [even, odd] = self.digests(message);
+            let [even, odd] = digests(message);
             let input = Secret([even, odd, (message.len() as u128).to_le_bytes()]);
             return self.root.hash(&input.as_flattened()[..40]);
         }
-        let mut state = self.start();
-        self.update(&mut state, message);
-        self.finish(state)
+        let mut root = self.root.start();
+        for part in message.chunks(PART_LEN) {
+            if part.len() > CHUNK_LEN {
+                let digests = kernel::two_chunks(backend, key, part);
+                self.root.update(&mut root, digests.as_flattened().as_flattened());
+            } else {
+                self.root.update(&mut root, Secret(digests(part)).as_flattened());
+            }
+        }
+        self.root.update(&mut root, &(message.len() as u64).to_le_bytes());
+        self.root.finish(root)
+    }
+
+    #[doc(hidden)]
+    #[inline]
+    fn ewcdm(&self, message: &[u8], outer: Outer<'_>) -> Option<Block> {
+        self.in_one_kernel(message, Some(outer))
     }
 
     fn split(&self, _: Internal) -> Option<&dyn Split<State>> {
@@ -136,12 +160,8 @@ impl Split<State> for LeMacTreeHash {
     }
 
     fn summarize(&self, part: &Part, summary: &mut [u8]) {
-        if let Some(digests) = kernel::two_chunks(self.backend(), self.leaf_key(), part) {
-            return summary.copy_from_slice(digests.as_flattened());
-        }
-        for (chunk, summary) in part.chunks(CHUNK_LEN).zip(summary.chunks_mut(32)) {
-            summary.copy_from_slice(self.digests(chunk).as_flattened());
-        }
+        let digests = kernel::two_chunks(self.backend(), self.leaf_key(), part);
+        summary.copy_from_slice(digests.as_flattened().as_flattened());
     }
 
     fn join(&self, state: &mut State, summary: &[u8]) {

@@ -39,7 +39,7 @@ pub(crate) use self::{
     umac::Uhash,
     vmac::Vhash,
 };
-pub(crate) use crate::backend::kernel::lemac::GROUP;
+pub(crate) use crate::backend::kernel::lemac_ending::{GROUP, Outer, Outers};
 use crate::split::{Internal, Split};
 
 /// A keyed hash that is *almost universal*: for any two messages, few keys make them collide.
@@ -65,10 +65,23 @@ pub trait UniversalHash: Send + Sync {
         self.finish(state)
     }
 
+    /// EWCDM's tag, if one kernel can do that and the hash. No other crate can name `Outer`.
     #[doc(hidden)]
     #[inline]
-    fn hash_group(&self, messages: &[&[u8]; GROUP], _: Internal) -> [Self::Digest; GROUP] {
-        messages.map(|message| self.hash(message))
+    fn ewcdm(&self, _message: &[u8], _: Outer<'_>) -> Option<Self::Digest> {
+        None
+    }
+
+    /// Likewise for several messages. It says whether it has written their tags.
+    #[doc(hidden)]
+    #[inline]
+    fn ewcdm_group(
+        &self,
+        _messages: &[&[u8]; GROUP],
+        _: Outers<'_>,
+        _tags: &mut [Self::Digest; GROUP],
+    ) -> bool {
+        false
     }
 
     #[doc(hidden)]

@@ -2,13 +2,12 @@
 //! Universal Hash Functions and MACs*, ToSC 2024(2).
 
 use super::lemac::OuterKeys;
-use super::{GROUP, UniversalHash, XorUniversal};
+use super::{GROUP, Outer, Outers, UniversalHash, XorUniversal};
 use crate::backend::kernel::petitmac as kernel;
 use crate::buffer::Buffer;
 use crate::keyed::constructors;
 use crate::lengths::exact_key;
 use crate::secret::Secret;
-use crate::split::Internal;
 use crate::{Backend, Block};
 
 /// The hash of PetitMac, with its finalisation.
@@ -53,16 +52,29 @@ impl UniversalHash for PetitMacHash {
     }
 
     fn finish(&self, state: State) -> Block {
-        kernel::finish(self.backend, &self.f, &state.blocks, state.buffer.tail())
+        kernel::finish(self.backend, &self.f, &state.blocks, state.buffer.tail(), None)
     }
 
     #[inline]
     fn hash(&self, message: &[u8]) -> Block {
-        kernel::finish(self.backend, &self.f, &self.start, message)
+        kernel::finish(self.backend, &self.f, &self.start, message, None)
     }
 
-    fn hash_group(&self, messages: &[&[u8]; GROUP], _: Internal) -> [Block; GROUP] {
-        kernel::finish_group(self.backend, &self.f, &self.start, messages)
+    #[doc(hidden)]
+    #[inline]
+    fn ewcdm(&self, message: &[u8], outer: Outer<'_>) -> Option<Block> {
+        Some(kernel::finish(self.backend, &self.f, &self.start, message, Some(outer)))
+    }
+
+    #[doc(hidden)]
+    #[inline]
+    fn ewcdm_group(
+        &self,
+        messages: &[&[u8]; GROUP],
+        outer: Outers<'_>,
+        tags: &mut [Block; GROUP],
+    ) -> bool {
+        kernel::tag_group(self.backend, &self.f, &self.start, outer, messages, tags)
     }
 }
 

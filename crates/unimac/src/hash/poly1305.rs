@@ -6,6 +6,7 @@
 use super::arith::p130::{self, Multiplier, Words, carry, multiplier, multiply_add};
 use super::{DeltaUniversal, UniversalHash};
 use crate::backend::kernel::poly1305::{self as kernel, Powers, STEP, STRIDE};
+use crate::backend::kernel::poly1305_ifma::{self as ifma, LastPowers};
 use crate::buffer::{Buffer, padded_block};
 use crate::keyed::constructors;
 use crate::lengths::exact_key;
@@ -21,8 +22,9 @@ const FEWEST_STEPS: usize = 2;
 pub struct Poly1305 {
     r: Secret<u128>,
     /// The powers of r that move the state past a stride of one step, two, and so on.
-    leaps: Secret<[Multiplier; STRIDE / STEP]>,
+    leaps: Secret<[Multiplier; ifma::STEPS]>,
     powers: Secret<Powers>,
+    last_powers: Secret<LastPowers>,
     backend: Backend,
 }
 
@@ -34,6 +36,7 @@ impl Poly1305 {
         let r = multiplier(p130::limbs([clamped as u64, (clamped >> 64) as u64, 0]));
         let mut power = [1, 0, 0];
         let (mut powers, mut leaps) = (Secret::<Powers>::blank(), Secret([r; _]));
+        let mut last_powers = Secret::<LastPowers>::blank();
         for block in (0..STRIDE).rev() {
             power = carry(multiply_add([0; 3], power, &r));
             let low = u128::from(power[0]) + (u128::from(power[1]) << 44);
@@ -42,8 +45,15 @@ impl Poly1305 {
                 [low as u64, (low >> 26) as u64, (low >> 52) as u64, high].map(|l| l % (1 << 26));
             powers.set(block, [l0, l1, l2, l3, high >> 26]);
             leaps[(STRIDE - 1 - block) / STEP] = multiplier(power);
+            if STRIDE - block <= STEP {
+                last_powers.set(STRIDE - block, multiplier(power));
+            }
         }
-        Self { r: Secret(clamped), leaps, powers, backend }
+        for i in STRIDE / STEP..ifma::STEPS {
+            power = carry(multiply_add([0; 3], power, &leaps[0]));
+            leaps[i] = multiplier(power);
+        }
+        Self { r: Secret(clamped), leaps, powers, last_powers, backend }
     }
 
     #[inline(always)]
@@ -59,6 +69,9 @@ impl Poly1305 {
     #[inline(never)]
     fn absorb_steps(&self, h: Words, steps: &[[Block; STEP]]) -> Words {
         let mut h = p130::limbs(h);
+        if let Some(sum) = ifma::absorb(self.backend, &self.leaps, &self.last_powers, &h, steps) {
+            return p130::words(carry(sum.map(u128::from)));
+        }
         kernel::strides(
             self.backend,
             &self.powers,

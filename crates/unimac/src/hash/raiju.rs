@@ -45,7 +45,7 @@ impl RaijuHash {
         for (i, k) in [r, r2, times(r2, 1 << 64), t].into_iter().enumerate() {
             hash.key.long.set(i, k, times(k, 1 << 64));
         }
-        for (i, k) in [a, b].into_iter().enumerate() {
+        for (i, k) in [a, b, r, r ^ r2].into_iter().enumerate() {
             hash.key.short.set(i, k, times(k, 1 << 64));
         }
         hash.key.s = s.to_le_bytes();
@@ -97,11 +97,13 @@ impl UniversalHash for RaijuHash {
 
     #[inline]
     fn hash(&self, message: &[u8]) -> Block {
-        if message.len() < SHORT {
-            return kernel::short(self.backend, &self.key, message);
+        match message.len() {
+            ..SHORT => kernel::short(self.backend, &self.key, message),
+            SHORT..=ROW_LEN => kernel::one_block(self.backend, &self.key, message),
+            len => {
+                kernel::absorb(self.backend, &self.key, Progress::START, message, Some(len as u64))
+            }
         }
-        let len = Some(message.len() as u64);
-        kernel::absorb(self.backend, &self.key, Progress::START, message, len)
     }
 
     #[doc(hidden)]

@@ -6,6 +6,7 @@ use core::array::from_fn;
 use super::arith::{Prime64, halves, p127};
 use super::{DeltaUniversal, UniversalHash};
 use crate::backend::kernel::nh64::{self, CHUNK_LEN, Chunk};
+use crate::backend::kernel::nh64_ifma::{self, Powers};
 use crate::buffer::{Buffer, read_le};
 use crate::cipher::Aes;
 use crate::secret::{Secret, declassify};
@@ -21,6 +22,7 @@ pub struct Vhash<const N: usize, const S: usize> {
     k: Secret<[u128; S]>,
     /// k to the number of chunks in a part.
     k_part: Secret<[u128; S]>,
+    powers: Secret<[Powers; S]>,
     /// (α, β), both below 2^64 − 257.
     last: Secret<[[u64; 2]; S]>,
     backend: Backend,
@@ -45,7 +47,12 @@ impl<const N: usize, const S: usize> Vhash<N, S> {
         let mut pairs = (0..)
             .map(|c| big_endian_pair(cipher.encrypt(input(0xe0, c))))
             .filter(|&[alpha, beta]| declassify((alpha < P64::P) & (beta < P64::P)));
+        let mut powers = Secret::<[Powers; S]>::blank();
+        for (powers, &k) in powers.iter_mut().zip(&*k) {
+            powers.fill(|power| p127::product(power, k));
+        }
         Self {
+            powers,
             nh: Secret(cipher.derive::<9>(|c| input(0x80, c)).map(big_endian_pair)),
             k_part: Secret(
                 k.map(|k| (0..(PART_LEN / CHUNK_LEN).ilog2()).fold(k, |k, _| p127::product(k, k))),
@@ -61,7 +68,13 @@ impl<const N: usize, const S: usize> Vhash<N, S> {
         p127::horner(y, self.k[stream], nh & u128::MAX >> 2)
     }
 
-    fn absorb(&self, y: &mut [u128; S], chunks: &[Chunk]) {
+    fn absorb(&self, y: &mut [u128; S], mut chunks: &[Chunk]) {
+        let (groups, rest) = chunks.as_chunks();
+        if !groups.is_empty()
+            && nh64_ifma::fold(self.backend, &self.nh, &self.powers, y, groups).is_some()
+        {
+            chunks = rest;
+        }
         nh64::fold(
             self.backend,
             &self.nh,
@@ -87,7 +100,7 @@ impl<const N: usize, const S: usize> Vhash<N, S> {
                 Some(y) if tail.is_empty() => y[j],
                 Some(y) => self.step(j, y[j], nh),
             };
-            // No overflow: a step leaves y below 2^127 + 2^64.
+            // No overflow: y is below 2^127 + 2^109.
             let (quotient, remainder) =
                 p127::divide(p127::reduce(y + ((8 * tail.len() as u128) << 64)));
             let [alpha, beta] = self.last[j];

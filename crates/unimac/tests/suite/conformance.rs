@@ -58,6 +58,20 @@ fn each_back_end_agrees_with_the_portable_one_at_any_alignment() {
 }
 
 #[test]
+fn the_tree_pairs_a_whole_chunk_with_any_part_of_the_next() {
+    let data = random_bytes(&mut Rng::with_seed(2), 2 * PART);
+    let lengths = [511, 512, 513, 640, 30_000, TREE_CHUNK - 512].map(|len| TREE_CHUNK + len);
+    for (backend, key) in keys("lemac-tree", &[5; 16]) {
+        for len in lengths.into_iter().flat_map(|len| [len, PART + len]) {
+            // Pieces this small never reach the kernel for two chunks.
+            let mut stream = key.start(&[6; 16]).unwrap();
+            data[..len].chunks(4096).for_each(|piece| stream.update(piece));
+            assert_eq!(key.tag(&[6; 16], &data[..len]), Ok(stream.finish()), "{backend}, {len}");
+        }
+    }
+}
+
+#[test]
 fn any_split_gives_one_tag() {
     for Case { label, key, nonce, mut rng, .. } in cases() {
         let data = random_bytes(&mut rng, 2 * PART + 4321);
@@ -143,6 +157,26 @@ fn a_batch_gives_the_tags_of_its_packets() {
         assert_eq!(valid, [false; 19]);
         assert_eq!(key.verify_batch(&packets, &claimed, &mut valid[1..]), uneven);
         assert_eq!(key.tag_batch(&packets, &mut tags[1..]), uneven);
+    }
+}
+
+#[test]
+fn packets_of_like_lengths_share_a_vector_and_keep_their_tags() {
+    for Case { algorithm, label, key, mut rng, .. } in cases() {
+        let data = random_bytes(&mut rng, 2000);
+        // Equal; within one step of PetitMac; within one of LeMac; and now and then in the next.
+        for (least, spread) in
+            [0, 16, 64, 448].into_iter().flat_map(|n| [1, 16, 64, 70].map(|s| (n, s)))
+        {
+            let packets: [_; 8] = std::array::from_fn(|i| Packet {
+                nonce: &data[i..][..algorithm.nonce_len()],
+                message: &data[rng.usize(..1000)..][..least + rng.usize(..spread)],
+            });
+            let mut tags = [Tag::default(); 8];
+            key.tag_batch(&packets, &mut tags).unwrap();
+            let singly = packets.map(|packet| key.tag(packet.nonce, packet.message).unwrap());
+            assert_eq!(tags, singly, "{label}, {least} + {spread}");
+        }
     }
 }
 

@@ -30,6 +30,12 @@ impl Schedule {
         self.encrypt_beside(cpu, blocks, |_| {})
     }
 
+    /// Encrypts one vector. Where there is only the portable back end, its callers share one copy.
+    #[cfg_attr(any(target_arch = "x86_64", target_arch = "aarch64"), inline(always))]
+    pub(super) fn encrypt_one<C: AesCpu>(&self, cpu: C, block: C::Vector) -> C::Vector {
+        self.encrypt(cpu, [block])[0]
+    }
+
     /// [`encrypt`](Self::encrypt), with `work(0)` to `work(8)` between the rounds.
     #[inline(always)]
     pub(super) fn encrypt_beside<C: AesCpu, const N: usize>(

@@ -3,10 +3,10 @@
 //! One 256-bit load fetches the next block of both lanes, so the round needs no shuffle.
 
 use super::aes::Schedule;
-use super::lemac::{self, FinalKeys, Registers, bare_padding, finalize};
-use crate::backend::dispatch;
-use crate::backend::vector::{AesCpu, AesVector, array};
-use crate::buffer::padded_block;
+use super::lemac::{self, FinalKeys, Registers};
+use super::lemac_ending::{Outer, bare_padding, end, finalize};
+use crate::backend::vector::{AesCpu, AesVector, array, unrolled};
+use crate::backend::{dispatch, prefetch};
 use crate::secret::Secret;
 use crate::{Backend, Block};
 
@@ -40,7 +40,7 @@ impl LeafKey<'_> {
 
     /// The tags of lanes that are all absorbed, and so end on a whole LeMac chunk.
     #[inline(always)]
-    fn digests<C: AesCpu>(self, cpu: C, registers: Registers<C::Vector>) -> C::Vector {
+    fn digests<C: AesCpu>(self, cpu: C, registers: Registers<C>) -> C::Vector {
         let hash = finalize(cpu, self.f, registers.close::<2>(cpu, bare_padding(cpu)));
         self.outer.encrypt(cpu, [hash ^ cpu.splat(self.mask)])[0]
     }
@@ -50,21 +50,35 @@ impl LeafKey<'_> {
 /// them in the first-level cache.
 const STRETCH: usize = 32;
 
+/// The blocks of one round, from lane `lane` on.
+#[inline(always)]
+fn read<C: AesCpu>(cpu: C, step: &Step, lane: usize) -> [C::Vector; 4] {
+    array(|i| cpu.load(&step.as_chunks().0[2 * i + lane..]))
+}
+
+/// [`read`], for less than a step, which is extended with zeros.
+#[inline(always)]
+fn read_tail<C: AesCpu>(cpu: C, tail: &[u8], lane: usize) -> [C::Vector; 4] {
+    array(
+        #[inline(always)]
+        |i| cpu.load_padded(tail.get(16 * (2 * i + lane)..).unwrap_or_default()),
+    )
+}
+
 #[inline(always)]
 fn absorb_steps<C: AesCpu>(cpu: C, lanes: &mut Lanes, steps: &[Step]) {
     for stretch in steps.chunks(if C::LANES == 1 { STRETCH } else { usize::MAX }) {
         for lane in (0..2).step_by(C::LANES) {
-            let mut registers = Registers(array(|i| cpu.load(&lanes[i][lane..])));
+            let mut registers = Registers::<C>(array(|i| cpu.load(&lanes[i][lane..])));
             registers.rounds::<2, _>(
                 stretch,
                 #[inline(always)]
-                |step| {
-                    let blocks = step.as_chunks().0;
+                |_, step| {
                     if C::LANES == 1 {
                         // Each turn fetches half of the next stretch, so memory never sits idle.
-                        cpu.prefetch(blocks.as_ptr().wrapping_add(8 * STRETCH + 4 * lane));
+                        prefetch::<64>(step, STRETCH * step.len() + 64 * lane);
                     }
-                    array(|i| cpu.load(&blocks[2 * i + lane..]))
+                    read(cpu, step, lane)
                 },
             );
             for (register, blocks) in registers.0.into_iter().zip(&mut *lanes) {
@@ -75,72 +89,145 @@ fn absorb_steps<C: AesCpu>(cpu: C, lanes: &mut Lanes, steps: &[Step]) {
 }
 
 pub fn absorb(backend: Backend, lanes: &mut Lanes, steps: &[Step]) {
-    dispatch!(backend, aes(2), |cpu| absorb_steps(cpu, lanes, steps));
+    dispatch!(backend, aes(4), |cpu| absorb_steps(cpu.pair(), lanes, steps));
 }
 
-/// The two digests of a chunk that ends with `tail`, which is shorter than a step.
-pub fn finish(backend: Backend, key: LeafKey<'_>, lanes: &Lanes, tail: &[u8]) -> [Block; 2] {
-    dispatch!(backend, aes(2), |cpu| finish_lanes(cpu, key, lanes, tail))
-}
-
-/// The two digests of a chunk that is all there.
-pub fn one_chunk(backend: Backend, key: LeafKey<'_>, chunk: &[u8]) -> [Block; 2] {
-    dispatch!(backend, aes(2), |cpu| {
-        let (mut lanes, (steps, tail)) = (Secret(key.lanes()), chunk.as_chunks());
-        absorb_steps(cpu, &mut lanes, steps);
-        finish_lanes(cpu, key, &lanes, tail)
+/// The two digests of a chunk that ends with `rest`, and led to `lanes` if anything came before that.
+pub fn finish(
+    backend: Backend,
+    key: LeafKey<'_>,
+    lanes: Option<&Lanes>,
+    rest: &[u8],
+) -> [Block; 2] {
+    dispatch!(backend, aes(4), |cpu| {
+        let (mut state, (steps, tail)) = (Secret(key.lanes()), rest.as_chunks());
+        if let Some(lanes) = lanes {
+            *state = *lanes;
+        }
+        absorb_steps(cpu.pair(), &mut state, steps);
+        finish_lanes(cpu.pair(), key, &state, tail)
     })
 }
 
 #[inline(always)]
 fn finish_lanes<C: AesCpu>(cpu: C, key: LeafKey<'_>, lanes: &Lanes, tail: &[u8]) -> [Block; 2] {
-    let last: [Block; 8] = array(
-        #[inline(always)]
-        |i| padded_block(tail, 0, i),
-    );
     let mut digests = [[0; 16]; 2];
     for lane in (0..2).step_by(C::LANES) {
         let mut registers = Registers(array(|i| cpu.load(&lanes[i][lane..])));
         if !tail.is_empty() {
-            registers.round::<2>(array(|i| cpu.load(&last[2 * i + lane..])));
+            registers.round::<2>(read_tail(cpu, tail, lane));
         }
         key.digests(cpu, registers).store(&mut digests[lane..]);
     }
     digests
 }
 
-/// The four digests of two whole chunks, if the CPU has a lane for each.
-pub fn two_chunks(
+/// LeMac's hash under the root key.
+#[derive(Clone, Copy)]
+pub struct RootKey<'a> {
+    pub start: &'a lemac::State,
+    pub f: &'a FinalKeys,
+}
+
+/// The hash of a message of one chunk, or with `outer` its tag, if a vector has room for both lanes.
+/// Leaves and root are one kernel, so that nothing passes through memory.
+#[inline]
+pub fn whole_message(
     backend: Backend,
-    key: LeafKey<'_>,
-    chunks: &[u8; 2 * CHUNK_LEN],
-) -> Option<[Block; 4]> {
-    dispatch!(backend, aes(4), |cpu| four_lanes(cpu, key, chunks))
+    leaf: LeafKey<'_>,
+    root: RootKey<'_>,
+    message: &[u8],
+    outer: Option<Outer<'_>>,
+) -> Option<Block> {
+    dispatch!(backend, aes(4), |cpu| leaves_and_root(cpu.pair(), leaf, root, message, outer))
 }
 
 #[inline(always)]
-fn four_lanes<C: AesCpu>(
+fn leaves_and_root<C: AesCpu>(
     cpu: C,
-    key: LeafKey<'_>,
-    chunks: &[u8; 2 * CHUNK_LEN],
-) -> Option<[Block; 4]> {
-    if C::LANES != 4 {
+    leaf: LeafKey<'_>,
+    root: RootKey<'_>,
+    message: &[u8],
+    outer: Option<Outer<'_>>,
+) -> Option<Block> {
+    if C::LANES != 2 {
         return None;
     }
-    let (first, second) = chunks.as_chunks::<16>().0.split_at(CHUNK_LEN / 16);
-    let mut registers = Registers::splat(cpu, key.start);
-    for (first, second) in first.as_chunks::<32>().0.iter().zip(second.as_chunks::<32>().0) {
-        for step in 0..4 {
-            registers.round::<2>(array(
-                #[inline(always)]
-                |i| {
-                    let at = 8 * step + 2 * i;
-                    cpu.load(&[first[at], first[at + 1], second[at], second[at + 1]])
-                },
-            ));
+    let (mut registers, (steps, tail)) = (Registers::splat(cpu, leaf.start), message.as_chunks());
+    registers.rounds::<2, Step>(
+        steps,
+        #[inline(always)]
+        |_, step| read(cpu, step, 0),
+    );
+    if !tail.is_empty() {
+        registers.round::<2>(read_tail(cpu, tail, 0));
+    }
+    // The root's input is one padded chunk: the two digests, the length, and a byte of 1.
+    let mut input = [[0; 16], [0; 16], (1 << 64 | message.len() as u128).to_le_bytes(), [0; 16]];
+    leaf.digests(cpu, registers).store(&mut input);
+    let narrow = cpu.narrow();
+    let last = array(|i| narrow.splat(&input[i]));
+    Some(end(cpu, root.f, Registers::splat(narrow, root.start).close::<2>(narrow, last), outer))
+}
+
+/// The four digests of two chunks, of which the first is whole and the second not empty.
+pub fn two_chunks(backend: Backend, key: LeafKey<'_>, chunks: &[u8]) -> Secret<[[Block; 2]; 2]> {
+    let (chunks, mut digests) = (chunks.split_at(CHUNK_LEN).into(), Secret::blank());
+    let place = &mut digests;
+    if !dispatch!(backend, aes(4), |cpu| four_lanes(cpu, backend, key, chunks, place)) {
+        for (digests, chunk) in digests.iter_mut().zip(chunks) {
+            *digests = finish(backend, key, None, chunk);
         }
     }
-    let mut digests = [[0; 16]; 4];
-    key.digests(cpu, registers).store(&mut digests);
-    Some(digests)
+    digests
+}
+
+/// Writes `digests`, if a vector has room for both chunks. They go side by side as far as both reach.
+#[inline(always)]
+fn four_lanes<C: AesCpu>(
+    cpu: C,
+    backend: Backend,
+    key: LeafKey<'_>,
+    chunks: [&[u8]; 2],
+    digests: &mut Secret<[[Block; 2]; 2]>,
+) -> bool {
+    if C::LANES != 4 {
+        return false;
+    }
+    let [first, second] = chunks.map(|chunk| chunk.as_chunks::<128>().0.as_chunks::<4>().0);
+    let mut registers = Registers::splat(cpu, key.start);
+    for (first, second) in first.iter().zip(second) {
+        unrolled::<4>(
+            #[inline(always)]
+            |step| {
+                let [first, second] = [&first[step], &second[step]].map(|s| s.as_chunks().0);
+                registers.round::<2>(array(
+                    #[inline(always)]
+                    |i| {
+                        cpu.load(&[
+                            first[2 * i],
+                            first[2 * i + 1],
+                            second[2 * i],
+                            second[2 * i + 1],
+                        ])
+                    },
+                ));
+            },
+        );
+    }
+    let done = size_of_val(second);
+    if done == CHUNK_LEN {
+        key.digests(cpu, registers).store(digests.as_flattened_mut());
+        return true;
+    }
+    let mut lanes = Secret::<[Lanes; 2]>::blank();
+    for (i, register) in registers.0.into_iter().enumerate() {
+        let mut blocks = [[[0; 16]; 2]; 2];
+        register.store(blocks.as_flattened_mut());
+        [lanes[0][i], lanes[1][i]] = blocks;
+    }
+    for ((digests, lanes), chunk) in digests.iter_mut().zip(&*lanes).zip(chunks) {
+        *digests = finish(backend, key, Some(lanes), &chunk[done..]);
+    }
+    true
 }

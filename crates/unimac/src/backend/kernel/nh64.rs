@@ -1,6 +1,6 @@
 //! NH on 64-bit words, VHASH's first layer (draft-krovetz-vmac-01, section 5.3).
 //!
-//! A product is one scalar multiplication, or four in a vector. Even 512-bit vectors measured no faster.
+//! A product is one scalar multiplication, but four in a vector that lacks [IFMA](super::nh64_ifma).
 
 use crate::backend::dispatch;
 use crate::{Backend, Block};

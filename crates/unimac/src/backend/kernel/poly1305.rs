@@ -1,7 +1,7 @@
 //! The bulk of Poly1305: a stride of blocks times the powers of r, in limbs of 26 bits.
 
-use crate::backend::dispatch;
 use crate::backend::vector::{IntCpu, IntVector, array};
+use crate::backend::{dispatch, prefetch};
 use crate::secret::Blank;
 use crate::{Backend, Block};
 
@@ -53,7 +53,8 @@ pub fn strides(
 fn columns<C: IntCpu>(cpu: C, powers: &Powers, stride: &[Block]) -> [u64; 5] {
     let (mask, top) = (cpu.splat_word(LOW_26), cpu.splat_word(1 << 24));
     let mut columns = [cpu.zero_ints(); 5];
-    // From the end, where every stride has the same powers.
+    // From the end, where every stride has the same powers. The CPU's own prefetching cannot follow that.
+    prefetch::<{ 16 * STRIDE }>(stride.as_flattened(), 2048);
     for (blocks, at) in
         stride.rchunks_exact(2 * C::INT_LANES).zip((0..STRIDE / 2 / C::INT_LANES).rev())
     {

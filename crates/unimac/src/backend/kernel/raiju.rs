@@ -31,7 +31,7 @@ pub struct Key {
     pub rows: [Row; CHUNK_ROWS + 1],
     /// R, R2, R2·x^64 and T.
     pub long: Factors,
-    /// A and B.
+    /// A, B, R and R ⊕ R2.
     pub short: Factors,
     pub s: Block,
 }
@@ -68,10 +68,33 @@ impl Factors {
                 *sum = *sum ^ x.clmul::<LOW>(k) ^ x.clmul::<HIGH>(k);
             }
         }
-        let [low, high] = sums;
-        let wrapped = high.clmul::<HIGH_LOW>(cpu.splat(&OVERFLOW.to_le_bytes()));
-        cpu.xor_lanes(low ^ cpu.zero().straddle(high) ^ wrapped)
+        reduce(cpu, sums)
     }
+
+    /// Adds each lane of `x` times factor `i`.
+    #[inline(always)]
+    fn add<C: AesCpu>(
+        &self,
+        cpu: C,
+        sums: [C::Vector; 2],
+        x: C::Vector,
+        i: usize,
+    ) -> [C::Vector; 2] {
+        array(
+            #[inline(always)]
+            |half| {
+                let k = cpu.splat(&self.0[half][i]);
+                sums[half] ^ x.clmul::<LOW>(k) ^ x.clmul::<HIGH>(k)
+            },
+        )
+    }
+}
+
+/// The sum over the lanes of `low` ⊕ `high`·x^64.
+#[inline(always)]
+fn reduce<C: AesCpu>(cpu: C, [low, high]: [C::Vector; 2]) -> Narrow<C> {
+    let wrapped = high.clmul::<HIGH_LOW>(cpu.splat(&OVERFLOW.to_le_bytes()));
+    cpu.xor_lanes(low ^ cpu.zero().straddle(high) ^ wrapped)
 }
 
 /// A block in as many vectors as it takes, and then some that are never read.
@@ -84,6 +107,23 @@ fn load<C: AesCpu>(cpu: C, bytes: &[u8]) -> Vectors<C> {
         #[inline(always)]
         |i| cpu.load_padded(bytes.get(16 * C::LANES * i..).unwrap_or_default()),
     )
+}
+
+/// Adds to `sum` the NH of two neighbouring blocks, under `row`.
+#[inline(always)]
+fn nh<C: AesCpu>(cpu: C, mut sum: C::Vector, row: &Row, blocks: [Vectors<C>; 2]) -> C::Vector {
+    let (row, half) = (load(cpu, row), 4 / C::LANES);
+    for i in 0..half {
+        let [a, b] = array(
+            #[inline(always)]
+            |side| {
+                let i = i + side * half;
+                blocks[0][i] ^ blocks[1][i] ^ row[i]
+            },
+        );
+        sum = (sum ^ a.clmul::<LOW>(b) ^ a.clmul::<HIGH>(b)).pinned();
+    }
+    sum
 }
 
 /// Some consecutive positions of a chunk.
@@ -101,20 +141,8 @@ struct Run<'a, C: AesCpu> {
 impl<C: AesCpu> Run<'_, C> {
     /// Adds the next s_j to `sum`.
     #[inline(always)]
-    fn nh(&mut self, mut sum: C::Vector, row: &Row, block: Vectors<C>) -> C::Vector {
-        let (row, half) = (load(self.cpu, row), 4 / C::LANES);
-        for i in 0..half {
-            let [a, b] = array(
-                #[inline(always)]
-                |side| {
-                    let i = i + side * half;
-                    self.previous[i] ^ block[i] ^ row[i]
-                },
-            );
-            sum = (sum ^ a.clmul::<LOW>(b) ^ a.clmul::<HIGH>(b)).pinned();
-        }
-        self.previous = block;
-        sum
+    fn nh(&mut self, sum: C::Vector, row: &Row, block: Vectors<C>) -> C::Vector {
+        nh(self.cpu, sum, row, [core::mem::replace(&mut self.previous, block), block])
     }
 
     /// One position, as the definition has it.
@@ -132,39 +160,45 @@ impl<C: AesCpu> Run<'_, C> {
         self.j += 1;
     }
 
-    /// Whole groups, from a position j = 8u on.
+    /// Whole groups, from a position that is a multiple of `GROUP`.
     ///
-    /// Summing by parts, Σ v·s_v over a group is Σ (v ⊕ (v + 1) mod 8)·(s_0 ⊕ … ⊕ s_v), in which the
-    /// factor is only ever 1, 3 or 7. The group's total is then sorted by the bits of u.
+    /// Let t_j be the sum so far, and e the position after the last. Summing by parts, Σ j·s_j is
+    /// e·t_(e−1) ⊕ Σ (j ⊕ (j + 1))·t_j, with positions modulo 64. Those factors are 1, 3, 7, … 63, so
+    /// a position costs one XOR, and the run a few shifts.
     #[inline(always)]
     fn groups(&mut self, groups: &[[Row; GROUP]]) {
         let (cpu, first) = (self.cpu, self.j / GROUP);
-        let (mut by_factor, mut by_bit) = ([cpu.zero(); 3], [cpu.zero(); 3]);
+        let (mut total, mut sums) = (cpu.zero(), [cpu.zero(); 6]);
         let rows = &self.key.rows.as_chunks::<GROUP>().0[first..];
         for ((blocks, rows), u) in groups.iter().zip(rows).zip(first..) {
-            let mut sum = cpu.zero();
             unrolled::<GROUP>(
                 #[inline(always)]
                 |v| {
-                    sum = self.nh(sum, &rows[v], load(cpu, &blocks[v]));
-                    let factor = &mut by_factor[v.trailing_ones().min(2) as usize];
-                    *factor = *factor ^ sum;
+                    total = self.nh(total, &rows[v], load(cpu, &blocks[v]));
+                    if v < GROUP - 1 {
+                        let sum = &mut sums[v.trailing_ones() as usize];
+                        *sum = *sum ^ total;
+                    }
                 },
             );
-            self.h0 = self.h0 ^ sum;
-            for (bit, total) in by_bit.iter_mut().enumerate() {
-                if u >> bit & 1 == 1 {
-                    *total = *total ^ sum;
-                }
+            // Pinned, these stay branches, of which only one runs.
+            match u % 4 {
+                0 | 2 => sums[3] = (sums[3] ^ total).pinned(),
+                1 => sums[4] = (sums[4] ^ total).pinned(),
+                _ => sums[5] = (sums[5] ^ total).pinned(),
             }
         }
         self.j += GROUP * groups.len();
+        self.h0 = self.h0 ^ total;
 
-        let ([ones, threes, sevens], [eights, sixteens, thirty_twos]) = (by_factor, by_bit);
-        self.h1[0] = self.h1[0] ^ ones ^ threes ^ sevens;
-        for (sum, bit) in [threes ^ sevens, sevens, eights, sixteens, thirty_twos].iter().zip(1..) {
+        // Each bit is in its own factor and in all the larger ones.
+        let mut larger = cpu.zero();
+        for bit in (1..6).rev() {
+            larger = larger ^ sums[bit as usize];
+            let sum = if bit >= 3 && self.j >> bit & 1 == 1 { larger ^ total } else { larger };
             self.h1 = [self.h1[0] ^ sum.halves_left(bit), self.h1[1] ^ sum.halves_right(64 - bit)];
         }
+        self.h1[0] = self.h1[0] ^ larger ^ sums[0];
     }
 
     /// `bytes`, extended with zeros to whole blocks.
@@ -251,5 +285,31 @@ pub fn short(backend: Backend, key: &Key, message: &[u8]) -> Block {
             _ => [x0, narrow.splat(&padded_block(message, 0, 1)) ^ length],
         };
         (key.short.dot(cpu, &x) ^ narrow.splat(&key.s)).block()
+    })
+}
+
+/// The hash of a message of 32 bytes to one block: s_0·R ⊕ s_1·(R ⊕ R2) ⊕ L·T ⊕ S. No sum leaves its
+/// lane before the end, which makes it much the shorter chain.
+#[inline]
+pub fn one_block(backend: Backend, key: &Key, message: &[u8]) -> Block {
+    dispatch!(backend, aes(4), |cpu| {
+        let (narrow, zero) = (cpu.narrow(), cpu.zero());
+        let length = narrow.splat(&u128::from(message.len() as u64).to_le_bytes());
+        let mut sums = array(
+            #[inline(always)]
+            |half| {
+                let product = length.clmul::<LOW>(narrow.splat(&key.long.0[half][3]));
+                cpu.join(
+                    #[inline(always)]
+                    |lane| if lane == 0 { product } else { narrow.zero() },
+                )
+            },
+        );
+        let block = load(cpu, message);
+        for j in 0..2 {
+            let s = nh(cpu, zero, &key.rows[j], [block, [zero; 8]]);
+            sums = key.short.add(cpu, sums, s, 2 + j);
+        }
+        (reduce(cpu, sums) ^ narrow.splat(&key.s)).block()
     })
 }

@@ -18,8 +18,13 @@ impl AesCpu for Portable {
     const LANES: usize = 1;
     type Vector = State;
     type Narrow = Self;
+    type Pair = Self;
 
     fn narrow(self) -> Self {
+        self
+    }
+
+    fn pair(self) -> Self {
         self
     }
 

@@ -4,17 +4,17 @@ use core::arch::asm;
 use core::arch::x86_64::*;
 use core::ops::{BitAnd, BitXor};
 
-use super::{AesNi, Avx2, Vaes256, Vaes512};
+use super::{AesNi, Avx2, Shortened, Vaes256, Vaes512};
 use crate::Block;
-use crate::backend::vector::{AesCpu, AesVector};
+use crate::backend::vector::{AesCpu, AesVector, load_by_words};
 
-/// Defines a vector type and the tokens that can make it. Each of those tokens must prove the
-/// features of every intrinsic named here.
+/// Defines a vector type and the tokens that can make it, each with its `Narrow` and its `Pair`. Each of
+/// those tokens must prove the features of every intrinsic named here, but the masked load needs `avx512`.
 macro_rules! vector {
     (@items { $($items:tt)* }) => { $($items)* };
     (
-        $name:ident($register:ty; $lanes:literal) from $($token:ident => $narrow:ident),+;
-        $load:ident, $store:ident, $broadcast:path, $xor:ident, $and:ident, $clmul:ident, $shuffle:ident;
+        $name:ident($register:ty; $lanes:literal) from [$($token:ty => $narrow:ty, $pair:ty, avx512: $avx512:literal;)+]
+        $masked_load:ident, $load:ident, $store:ident, $broadcast:path, $xor:ident, $and:ident, $clmul:ident, $shuffle:ident;
         $left:ident, $right:ident;
         across lanes $across:tt
         pinned in $class:ident with $feature:literal;
@@ -25,11 +25,18 @@ macro_rules! vector {
 
         $(impl AesCpu for $token {
             const LANES: usize = $lanes;
+            const ROOMY: bool = $avx512;
             type Vector = $name;
             type Narrow = $narrow;
+            type Pair = $pair;
 
             #[inline(always)]
             fn narrow(self) -> $narrow {
+                self.into()
+            }
+
+            #[inline(always)]
+            fn pair(self) -> $pair {
                 self.into()
             }
 
@@ -46,13 +53,18 @@ macro_rules! vector {
                 $name(unsafe { $broadcast(_mm_loadu_si128(block.as_ptr().cast())) })
             }
 
-            vector!(@items $across);
-
             #[inline(always)]
-            fn prefetch(self, block: *const Block) {
-                // SAFETY: every x86-64 has the instruction, and it faults on no address.
-                unsafe { _mm_prefetch::<_MM_HINT_T0>(block.cast()) }
+            fn load_short(self, bytes: &[u8]) -> $name {
+                if !$avx512 {
+                    return load_by_words(self, bytes);
+                }
+                let mask = (1_u64 << (bytes.len() % 64)) - 1;
+                // SAFETY: the token proves AVX-512 BW and VL; the mask has no more bits than the slice has
+                // bytes, and those that it leaves out are not read.
+                $name(unsafe { $masked_load(mask as _, bytes.as_ptr().cast()) })
             }
+
+            vector!(@items $across);
         })+
 
         impl BitXor for $name {
@@ -118,7 +130,12 @@ macro_rules! vector {
 }
 
 vector! {
-    Xmm(__m128i; 1) from AesNi => AesNi, Avx2 => Avx2;
+    Xmm(__m128i; 1) from [
+        AesNi => AesNi, AesNi, avx512: false;
+        Avx2 => Avx2, Avx2, avx512: false;
+        Shortened<1> => Shortened<1>, Shortened<1>, avx512: true;
+    ]
+    _mm_maskz_loadu_epi8,
     _mm_loadu_si128, _mm_storeu_si128, core::convert::identity, _mm_xor_si128, _mm_and_si128,
     _mm_clmulepi64_si128, _mm_shuffle_epi8;
     _mm_sll_epi64, _mm_srl_epi64;
@@ -143,7 +160,11 @@ vector! {
     outer(a, b) = _mm_blend_epi16::<0xf0>(a, b);
 }
 vector! {
-    Ymm(__m256i; 2) from Vaes256 => Avx2;
+    Ymm(__m256i; 2) from [
+        Vaes256 => Avx2, Vaes256, avx512: false;
+        Shortened<2> => Shortened<1>, Shortened<2>, avx512: true;
+    ]
+    _mm256_maskz_loadu_epi8,
     _mm256_loadu_si256, _mm256_storeu_si256, _mm256_broadcastsi128_si256, _mm256_xor_si256, _mm256_and_si256,
     _mm256_clmulepi64_epi128, _mm256_shuffle_epi8;
     _mm256_sll_epi64, _mm256_srl_epi64;
@@ -171,18 +192,12 @@ vector! {
     outer(a, b) = _mm256_blend_epi32::<0xcc>(a, b);
 }
 vector! {
-    Zmm(__m512i; 4) from Vaes512 => Avx2;
+    Zmm(__m512i; 4) from [Vaes512 => Shortened<1>, Shortened<2>, avx512: true;]
+    _mm512_maskz_loadu_epi8,
     _mm512_loadu_si512, _mm512_storeu_si512, _mm512_broadcast_i32x4, _mm512_xor_si512, _mm512_and_si512,
     _mm512_clmulepi64_epi128, _mm512_shuffle_epi8;
     _mm512_sll_epi64, _mm512_srl_epi64;
     across lanes {
-        #[inline(always)]
-        fn load_short(self, bytes: &[u8]) -> Zmm {
-            // SAFETY: the token proves the feature; the mask has no more bits than the slice has
-            // bytes, and those that it leaves out are not read.
-            Zmm(unsafe { _mm512_maskz_loadu_epi8((1 << (bytes.len() % 64)) - 1, bytes.as_ptr().cast()) })
-        }
-
         #[inline(always)]
         fn join(self, lane: impl Fn(usize) -> Xmm) -> Zmm {
             let (a, b, c, d) = (lane(0).0, lane(1).0, lane(2).0, lane(3).0);
@@ -196,7 +211,7 @@ vector! {
         fn xor_lanes(self, Zmm(all): Zmm) -> Xmm {
             // SAFETY: the token proves the feature.
             let both = unsafe { Ymm(_mm512_castsi512_si256(all)) ^ Ymm(_mm512_extracti64x4_epi64::<1>(all)) };
-            Vaes256::from(self).xor_lanes(both)
+            self.pair().xor_lanes(both)
         }
     }
     pinned in zmm_reg with "avx512f";

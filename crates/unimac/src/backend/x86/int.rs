@@ -2,9 +2,9 @@
 
 use core::arch::x86_64::*;
 
-use super::{AesNi, Avx2, Avx512};
+use super::{AesNi, Avx2, Avx512, Ifma};
 use crate::Block;
-use crate::backend::vector::{IntCpu, IntVector};
+use crate::backend::vector::{Affine, IntCpu, IntVector, Madd52};
 
 /// Defines a vector type and the token that makes it, which must prove the features of every
 /// intrinsic named here.
@@ -108,16 +108,58 @@ vector! {
     multiply_low(a, b) = _mm256_mul_epu32(a, b);
     look_up(a, b) = _mm256_shuffle_epi8(a, b);
 }
-vector! {
-    Ints512(__m512i; 4) from Avx512;
-    _mm512_loadu_si512, _mm512_storeu_si512, _mm512_broadcast_i32x4, _mm512_srl_epi64, _mm512_sll_epi64,
-    _mm512_unpacklo_epi8, _mm512_unpackhi_epi8, zipped512, unzip512, _mm512_reduce_add_epi64;
-    and(a, b) = _mm512_and_si512(a, b);
-    xor(a, b) = _mm512_xor_si512(a, b);
-    add32(a, b) = _mm512_add_epi32(a, b);
-    add64(a, b) = _mm512_add_epi64(a, b);
-    multiply_low(a, b) = _mm512_mul_epu32(a, b);
-    look_up(a, b) = _mm512_shuffle_epi8(a, b);
+
+macro_rules! vector512 {
+    ($name:ident from $token:ident) => {
+        vector! {
+            $name(__m512i; 4) from $token;
+            _mm512_loadu_si512, _mm512_storeu_si512, _mm512_broadcast_i32x4, _mm512_srl_epi64, _mm512_sll_epi64,
+            _mm512_unpacklo_epi8, _mm512_unpackhi_epi8, zipped512, unzip512, _mm512_reduce_add_epi64;
+            and(a, b) = _mm512_and_si512(a, b);
+            xor(a, b) = _mm512_xor_si512(a, b);
+            add32(a, b) = _mm512_add_epi32(a, b);
+            add64(a, b) = _mm512_add_epi64(a, b);
+            multiply_low(a, b) = _mm512_mul_epu32(a, b);
+            look_up(a, b) = _mm512_shuffle_epi8(a, b);
+        }
+    };
+}
+vector512!(Ints512 from Avx512);
+vector512!(IfmaInts from Ifma);
+
+impl Madd52 for IfmaInts {
+    #[inline(always)]
+    fn madd_low(self, a: Self, b: Self) -> Self {
+        // SAFETY: a token that proves the feature made `self`.
+        Self(unsafe { _mm512_madd52lo_epu64(self.0, a.0, b.0) })
+    }
+
+    #[inline(always)]
+    fn madd_high(self, a: Self, b: Self) -> Self {
+        // SAFETY: a token that proves the feature made `self`.
+        Self(unsafe { _mm512_madd52hi_epu64(self.0, a.0, b.0) })
+    }
+
+    #[inline(always)]
+    fn zip_words(self, Self(b): Self) -> [Self; 2] {
+        // SAFETY: a token that proves the feature made `self`.
+        unsafe { [Self(_mm512_unpacklo_epi64(self.0, b)), Self(_mm512_unpackhi_epi64(self.0, b))] }
+    }
+
+    #[inline(always)]
+    fn unzip_lanes(self, Self(b): Self) -> [Self; 2] {
+        // SAFETY: a token that proves the feature made `self`.
+        unsafe {
+            [
+                Self(_mm512_shuffle_i64x2::<0x88>(self.0, b)),
+                Self(_mm512_shuffle_i64x2::<0xdd>(self.0, b)),
+            ]
+        }
+    }
+}
+
+impl Affine for IfmaInts {
+    binary!(transform(a, b) = _mm512_gf2p8affine_epi64_epi8::<0>(a, b););
 }
 
 #[inline]

@@ -64,3 +64,31 @@ token!(
     ["aes", "pclmulqdq", "avx2", "bmi2", "avx512f", "avx512bw", "avx512vl", "vaes", "vpclmulqdq"],
     implies [Avx2, Avx512, Vaes256]
 );
+token!(
+    Ifma,
+    ifma,
+    [
+        "aes", "pclmulqdq", "avx2", "bmi2", "avx512f", "avx512bw", "avx512vl", "vaes", "vpclmulqdq",
+        "avx512ifma", "gfni"
+    ],
+    implies [Avx2, Avx512, Vaes256, Vaes512]
+);
+
+/// What [`Vaes512`] proves, with vectors of `LANES` lanes. They keep its 32 registers, its three-way XOR
+/// and its masks.
+#[derive(Clone, Copy)]
+pub struct Shortened<const LANES: usize>(());
+
+impl<const LANES: usize> From<Vaes512> for Shortened<LANES> {
+    #[inline(always)]
+    fn from(_: Vaes512) -> Self {
+        Self(())
+    }
+}
+
+impl From<Shortened<2>> for Shortened<1> {
+    #[inline(always)]
+    fn from(_: Shortened<2>) -> Self {
+        Self(())
+    }
+}

@@ -101,6 +101,16 @@ impl<const N: usize> Matrix<N> {
         word(sum)
     }
 
+    /// [`times`](Self::times), for a word that is no secret and has few bits set.
+    pub(super) fn times_public(&self, vector: [u8; N]) -> [u8; N] {
+        let (mut bits, mut sum) = (number(vector), 0);
+        while bits != 0 {
+            sum ^= self.column(bits.trailing_zeros() as usize);
+            bits &= bits - 1;
+        }
+        word(sum)
+    }
+
     pub(super) fn product(&self, other: &Self) -> Self {
         Self::from_fn(|j| number(self.times(word(other.column(j)))))
     }

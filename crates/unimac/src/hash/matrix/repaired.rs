@@ -36,11 +36,13 @@ impl<const N: usize> MatrixHash<N> {
         Self { field, p, p_inverse, leap: Sliced::new(leap, subkeys.backend()) }
     }
 
-    fn absorb(&self, s: &mut Block, mut blocks: &[Block]) {
+    /// `fresh` says that `s` is still zero.
+    fn absorb(&self, s: &mut Block, fresh: bool, mut blocks: &[Block]) {
         if blocks.len() >= FEWEST_BATCHES * Sliced::<N>::BLOCKS {
             let batches;
             (batches, blocks) = blocks.split_at(blocks.len() - blocks.len() % Sliced::<N>::BLOCKS);
-            let state = self.p.times(word(u128::from_le_bytes(core::mem::take(s))));
+            let state = word(u128::from_le_bytes(core::mem::take(s)));
+            let state = if fresh { state } else { self.p.times(state) };
             self.leap.shrink(state, batches, |batch| self.absorb_in_field(s, batch));
         }
         self.absorb_in_field(s, blocks);
@@ -60,14 +62,19 @@ impl<const N: usize> UniversalHash for MatrixHash<N> {
     }
 
     fn update(&self, horner::State { s, buffer, len }: &mut horner::State, data: &[u8]) {
-        buffer.feed(data, |blocks| self.absorb(s, blocks));
+        let mut fresh = *len == 0;
+        buffer.feed(data, |blocks| self.absorb(s, core::mem::take(&mut fresh), blocks));
         *len += data.len() as u64;
     }
 
     fn finish(&self, state: horner::State) -> [u8; N] {
         let (mut ending, len) = ending::<N>(state.buffer.tail(), state.len);
-        for word in ending[..len].as_chunks_mut().0 {
+        let (tail, length) = ending[..len].split_at_mut(len - N.max(8));
+        for word in tail.as_chunks_mut().0 {
             *word = self.p_inverse.matrix.times(*word);
+        }
+        for word in length.as_chunks_mut().0 {
+            *word = self.p_inverse.matrix.times_public(*word);
         }
         self.p.times(self.field.close(*state.s, &[], &ending[..len]))
     }
@@ -84,7 +91,7 @@ impl<const N: usize> Split<horner::State> for MatrixHash<N> {
 
     fn summarize(&self, part: &Part, summary: &mut [u8]) {
         let mut s = [0; 16];
-        self.absorb(&mut s, part.as_chunks().0);
+        self.absorb(&mut s, true, part.as_chunks().0);
         summary.copy_from_slice(&s);
     }
 

@@ -3,6 +3,8 @@ use crate::backend::kernel::matrix::{self as kernel, BATCH, Tables};
 use crate::secret::Secret;
 use crate::{Backend, Block};
 
+type Batch<const N: usize> = [[Block; N]; BATCH / 16];
+
 /// A matrix, with the tables that let a kernel multiply it with many words at once.
 #[derive(Clone, Debug)]
 pub struct Sliced<const N: usize> {
@@ -29,9 +31,8 @@ impl<const N: usize> Sliced<N> {
         batches: &[Block],
         take: impl FnOnce(&[Block]) -> R,
     ) -> R {
-        let mut buffer = Secret([[0; 16]; BATCH]);
-        let (chains, (first, others)) =
-            (&mut buffer[..Self::BLOCKS], batches.split_at(Self::BLOCKS));
+        let mut buffer = Secret::<Batch<N>>::blank();
+        let (chains, (first, others)) = (buffer.as_flattened_mut(), batches.split_at(Self::BLOCKS));
         chains.copy_from_slice(first);
         chains[0].iter_mut().zip(state).for_each(|(byte, s)| *byte ^= s);
         kernel::fold(self.backend, &self.tables, chains, others);
@@ -42,18 +43,22 @@ impl<const N: usize> Sliced<N> {
         kernel::multiply(self.backend, &self.tables, input, output);
     }
 
-    /// Shows `take` the product with each word of `blocks`, a few KiB at a time.
+    /// Shows `take` the product with each word of `blocks`, two batches at a time.
     pub fn multiply_all(&self, blocks: &[Block], mut take: impl FnMut(&[Block])) {
-        let mut products = Secret([[0; 16]; 2 * BATCH]);
+        if blocks.is_empty() {
+            return;
+        }
+        let mut buffer = Secret::<[Batch<N>; 2]>::blank();
+        let products = buffer.as_flattened_mut().as_flattened_mut();
         let (batches, rest) = blocks.split_at(blocks.len() - blocks.len() % Self::BLOCKS);
         for stretch in batches.chunks(products.len()) {
-            self.multiply(stretch, &mut *products);
+            self.multiply(stretch, products);
             take(&products[..stretch.len()]);
         }
         if !rest.is_empty() {
-            let (padded, products) = products.split_at_mut(BATCH);
+            let (padded, products) = products.split_at_mut(Self::BLOCKS);
             padded[..rest.len()].copy_from_slice(rest);
-            self.multiply(&padded[..Self::BLOCKS], products);
+            self.multiply(padded, products);
             take(&products[..rest.len()]);
         }
     }

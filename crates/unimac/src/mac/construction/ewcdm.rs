@@ -1,5 +1,5 @@
 use crate::cipher::Aes;
-use crate::hash::{GROUP, OuterKeys, XorUniversal, xor};
+use crate::hash::{GROUP, Outer, OuterKeys, XorUniversal, xor};
 use crate::lengths::exact_nonce;
 use crate::mac::sealed::Core;
 use crate::secret::Secret;
@@ -28,6 +28,15 @@ impl<H: XorUniversal<Digest = [u8; 16]>> Ewcdm<H> {
 
     pub(crate) fn from_derived((hash, keys): (H, OuterKeys)) -> Self {
         Self { hash, nonce_cipher: keys.nonce, tag_cipher: keys.tag }
+    }
+
+    #[inline]
+    fn outer<Nonce>(&self, nonce: Nonce) -> Outer<'_, Nonce> {
+        Outer {
+            nonce_key: self.nonce_cipher.schedule(),
+            tag_key: self.tag_cipher.schedule(),
+            nonce,
+        }
     }
 
     #[inline]
@@ -61,23 +70,31 @@ impl<H: XorUniversal<Digest = [u8; 16]>> Core for Ewcdm<H> {
 
     #[inline]
     fn compute(&self, nonce: &[u8], message: &[u8]) -> Result<Block, Error> {
-        let mask = self.mask(exact_nonce(nonce)?);
+        let nonce = exact_nonce(nonce)?;
+        if let Some(tag) = self.hash.ewcdm(message, self.outer(nonce)) {
+            return Ok(tag);
+        }
+        let mask = self.mask(nonce);
         Ok(self.tag_cipher.encrypt(xor(self.hash.hash(message), mask)))
     }
 
+    #[inline]
     fn compute_group(
         &self,
         packets: &[Packet<'_>; GROUP],
         tags: &mut [Block; GROUP],
     ) -> Result<(), Error> {
-        for (block, packet) in tags.iter_mut().zip(packets) {
-            *block = *exact_nonce(packet.nonce)?;
+        let (mut nonces, messages) = ([&[0; 16]; GROUP], packets.map(|packet| packet.message));
+        for (nonce, packet) in nonces.iter_mut().zip(packets) {
+            *nonce = exact_nonce(packet.nonce)?;
         }
-        let mut masks = *tags;
-        self.nonce_cipher.encrypt_all(&mut masks);
-        let digests = self.hash.hash_group(&packets.map(|packet| packet.message), Internal);
-        for (block, (mask, digest)) in tags.iter_mut().zip(masks.iter().zip(&digests)) {
-            *block = xor(*block, xor(*mask, *digest));
+        if self.hash.ewcdm_group(&messages, self.outer(&nonces), tags) {
+            return Ok(());
+        }
+        *tags = nonces.map(|nonce| *nonce);
+        self.nonce_cipher.encrypt_all(tags);
+        for (block, (nonce, message)) in tags.iter_mut().zip(nonces.into_iter().zip(messages)) {
+            *block = xor(xor(*block, *nonce), self.hash.hash(message));
         }
         self.tag_cipher.encrypt_all(tags);
         Ok(())

@@ -100,7 +100,7 @@ impl<H: DeltaUniversal<Digest = [u8; N]>, F: PadFormat<N>, const N: usize> Core
             *block = self.format.input(packet.nonce)?;
         }
         self.cipher.encrypt_all(&mut blocks);
-        let digests = self.hash.hash_group(&packets.map(|packet| packet.message), Internal);
+        let digests = packets.map(|packet| self.hash.hash(packet.message));
         for i in 0..GROUP {
             tags[i] = H::add(digests[i], self.format.cut(packets[i].nonce, &blocks[i]));
         }
