@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from unimac_lab.bounds import Space, Toy, square
+from unimac_lab.bounds import Space, Toy, raiju, square
 from unimac_lab.bounds.exact import worst_cases
 
 # The share of keys under which messages that differ by one vector in both end blocks collide.
@@ -44,6 +44,18 @@ def test_every_other_shipped_bound_holds_or_says_nothing(lab):
     for name in ("sqh", "sqhu", "lch", "mmh-star", "nmh-star", "nh", "poly", "vhash-final"):
         result = results[name]  # these bounds are known to be tight
         assert result[result["event"]]["probability"] == result["claim"]
+
+
+@pytest.mark.parametrize(("bits", "blocks"), [(1, 4), (2, 2)])
+def test_raijus_code_squares_the_bound_of_nh(lab, bits, blocks):
+    [result] = lab("bounds", "raiju-chunk", f"bits={bits}", f"blocks={blocks}", "--json")
+    assert Fraction(result["difference"]["probability"]) == Fraction(1, 2**bits) ** 2
+
+
+def test_raijus_bound_fails_without_the_factor_j(lab, monkeypatch):
+    monkeypatch.setattr(raiju, "_product", lambda j, s, bits: s)
+    [result] = lab("bounds", "raiju-chunk", "blocks=2", "--json")
+    assert result["verdict"] == "refuted"
 
 
 def test_a_vacuous_bound_is_explained(lab):
@@ -116,6 +128,9 @@ def test_a_broken_family_is_explained(refused, tmp_path, old, new, complaint):
         ("nh length=2", "nh: has no size length, only bits, pairs"),
         ("nh bits=0", "a number above 0"),
         ("sqh-e words=3", "words: must divide bits"),
+        ("raiju bits=64 blocks=64", "too large to enumerate"),
+        ("raiju length=4", "length: must be below 4"),
+        ("raiju-chunk blocks=5", "blocks: at most 4"),
         ("ghash", "not one of sqh, "),
     ],
 )

@@ -8,13 +8,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import reduce
-from itertools import chain
 from math import prod
 from operator import mul
 
 from ..errors import LabError
 from .primes import prime_above, prime_below
-from .toy import Space, Toy, family, vectors
+from .toy import Toy, family, vectors, vectors_up_to
 
 
 @family
@@ -80,13 +79,9 @@ def vhash_poly(bits: int = 5, length: int = 2) -> Toy:
     """VHASH's second layer: a monic polynomial of up to `length` words, under a masked key."""
     p = prime_below(bits)
     keys = vectors(2**bits // 4, 1)
-    lengths = [vectors(2**bits // 2, n) for n in range(1, length + 1)]
     return Toy(
         keys=keys,
-        messages=Space(
-            sum(space.size for space in lengths),
-            lambda: chain.from_iterable(space.elements() for space in lengths),
-        ),
+        messages=vectors_up_to(2**bits // 2, length),
         hash=lambda key, message: _horner(key[0], (1, *message)) % p,
         outputs=p,
         claim=Fraction(length, keys.size),

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from fractions import Fraction
-from itertools import product
+from itertools import chain, product
 from typing import Any, Literal, TypeAlias, get_args
 
 from ..errors import LabError
@@ -23,6 +23,15 @@ class Space:
 def vectors(base: int, length: int) -> Space:
     """Return the tuples of `length` integers below `base`."""
     return Space(base**length, lambda: product(range(base), repeat=length))
+
+
+def vectors_up_to(base: int, length: int) -> Space:
+    """Return the tuples of 1 to `length` integers below `base`."""
+    spaces = [vectors(base, n) for n in range(1, length + 1)]
+    return Space(
+        sum(space.size for space in spaces),
+        lambda: chain.from_iterable(space.elements() for space in spaces),
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from fractions import Fraction
 from typing import Any
 
-from ..bounds import matrix, multiply, square
+from ..bounds import matrix, multiply, raiju, square
 from ..bounds.exact import worst_cases
 from ..bounds.toy import Family
 from ..errors import LabError
@@ -38,9 +38,8 @@ def _choose(name: str | None) -> list[Family]:
             if found := families_in(runpy.run_path(name)):
                 return found
             raise LabError("no function is marked with @family")
-    shipped = [
-        family for module in (square, multiply, matrix) for family in families_in(vars(module))
-    ]
+    modules = (square, multiply, matrix, raiju)
+    shipped = [family for module in modules for family in families_in(vars(module))]
     if chosen := [family for family in shipped if name in (None, family.name)]:
         return chosen
     known = ", ".join(family.name for family in shipped)
