@@ -1,6 +1,6 @@
 //! Every kernel at every tail length, with a page that faults right before, and then right after, its input.
 
-use unimac::{Algorithm, Backend, Hctr2, Key, Mac};
+use unimac::{Algorithm, Backend, Hctr2, Key, Mac, Packet, Tag};
 
 const PAGE: usize = 64 << 10;
 const ROOM: usize = 3 * PAGE;
@@ -27,7 +27,11 @@ fn both_ends(len: usize) -> [std::ops::Range<usize>; 2] {
 }
 
 fn lengths() -> impl Iterator<Item = usize> {
-    (0..=1300).chain([4096, 65536, 131072].into_iter().flat_map(|edge| edge - 1..=edge + 1))
+    (0..=1300).chain(
+        [2048, 4096, 8064, 8192, 65536, 66560, 131072]
+            .into_iter()
+            .flat_map(|edge| edge - 1..=edge + 1),
+    )
 }
 
 #[test]
@@ -66,6 +70,29 @@ fn macs() {
                 [stream.finish(), keys[end].tag(nonce, message).unwrap()]
             });
             assert!(first == second && first[0] == first[1], "{algorithm} on {backend}, {len}");
+        }
+    }
+}
+
+/// Packets of one length share a vector.
+#[test]
+fn batches() {
+    let room = guarded();
+    room.fill(0x5a);
+    for (&algorithm, backend) in
+        Algorithm::all().iter().flat_map(|a| Backend::available().map(move |b| (a, b)))
+    {
+        let key = Key::with_backend(algorithm, &room[..algorithm.key_len()], backend).unwrap();
+        for len in 0..=130 {
+            let packets: [_; 8] = std::array::from_fn(|i| {
+                let [nonce, message] = [algorithm.nonce_len(), len]
+                    .map(|len| &room[both_ends(len)[(i + len / 3) % 2].clone()]);
+                Packet { nonce, message }
+            });
+            let mut tags = [Tag::default(); 8];
+            key.tag_batch(&packets, &mut tags).unwrap();
+            let expected = key.tag(packets[0].nonce, packets[0].message).unwrap();
+            assert_eq!(tags, [expected; 8], "{algorithm} on {backend}, {len}");
         }
     }
 }

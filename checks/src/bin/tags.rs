@@ -6,7 +6,7 @@ fn main() -> Result<(), unimac::Error> {
     println!("{}", Backend::selected()?);
     let mut data = vec![0; 140_000];
     fastrand::Rng::with_seed(1).fill(&mut data);
-    let lengths = || (0..700).step_by(11).chain([4096, 140_000]);
+    let lengths = || (0..700).step_by(11).chain([4096, 70_000, 140_000]);
 
     for &algorithm in Algorithm::all() {
         let key = Key::new(algorithm, &data[..algorithm.key_len()])?;

@@ -1,26 +1,32 @@
 //! A statistical timing test for the kernels that valgrind cannot run, after Reparaz, Balasch and
 //! Verbauwhede's dudect: does one fixed key and message take another time than random ones?
 //!
-//! It tests the selected back end. Run it on a quiet machine; it is too noisy for CI.
+//! It tests the selected back end, on the algorithms that are named or else on all.
+//! Run it on a quiet machine; it is too noisy for CI.
 
 use std::hint::black_box;
 use std::process::ExitCode;
 use std::time::Instant;
 
 use unimac::hash::matrix::{Matrix, NotConstantTimeTables};
-use unimac::{Algorithm, Backend, Hctr2, Key, Mac};
+use unimac::{Algorithm, Backend, Hctr2, Key, Mac, Packet};
 
-const SAMPLES: usize = 30_000;
-const MESSAGE_LEN: usize = 4200;
+/// Lengths that between them reach every kernel, and how many samples each gets.
+const SINGLES: [(usize, usize); 4] = [(20, 30_000), (100, 30_000), (4200, 30_000), (200_000, 3000)];
+const BATCH: (usize, usize) = (8 * 100, 30_000);
 
 /// Welch's t beyond which a difference is no accident.
 const THRESHOLD: f64 = 10.0;
 
 /// The largest |t| between the two classes, over several cuts of the slow tail. `expand` is not timed.
-fn leakage<K>(expand: impl Fn(&[u8; 32]) -> K, run: impl Fn(&K, &mut [u8])) -> f64 {
+fn leakage<K>(
+    (len, count): (usize, usize),
+    expand: impl Fn(&[u8; 32]) -> K,
+    run: impl Fn(&K, &mut [u8]),
+) -> f64 {
     let mut rng = fastrand::Rng::with_seed(1);
-    let (mut key, mut message) = ([0; 32], vec![0; MESSAGE_LEN]);
-    let mut samples: Vec<(f64, bool)> = (0..SAMPLES)
+    let (mut key, mut message) = ([0; 32], vec![0; len]);
+    let mut samples: Vec<(f64, bool)> = (0..count)
         .map(|_| {
             // Both classes are prepared by the same instructions, in the same memory.
             let random = rng.bool();
@@ -36,7 +42,7 @@ fn leakage<K>(expand: impl Fn(&[u8; 32]) -> K, run: impl Fn(&K, &mut [u8])) -> f
         .collect();
     samples.sort_by(|a, b| a.0.total_cmp(&b.0));
     [50, 75, 90, 99]
-        .map(|percent| welch(&samples[..SAMPLES * percent / 100]).abs())
+        .map(|percent| welch(&samples[..count * percent / 100]).abs())
         .into_iter()
         .fold(0.0, f64::max)
 }
@@ -56,23 +62,38 @@ fn welch(samples: &[(f64, bool)]) -> f64 {
 
 fn main() -> ExitCode {
     println!("back end {}; |t| above {THRESHOLD} is a leak", Backend::selected().unwrap());
+    let lengths = SINGLES.map(|(len, _)| format!("{len:>8}")).concat();
+    println!("{:<14}{lengths}{:>8}", "bytes", "batch");
     let mut as_expected = true;
-    let mut report = |name: &str, t: f64, must_leak: bool| {
-        println!("{name:<14} {t:7.1}{}", if t > THRESHOLD { "  leaks" } else { "" });
-        as_expected &= (t > THRESHOLD) == must_leak;
+    let mut report = |name: &str, ts: &[f64], must_leak: bool| {
+        let leaks = ts.iter().any(|&t| t > THRESHOLD);
+        let row: String = ts.iter().map(|t| format!("{t:8.1}")).collect();
+        println!("{name:<14}{row}{}", if leaks { "  leaks" } else { "" });
+        as_expected &= leaks == must_leak;
     };
-    for &algorithm in Algorithm::all() {
+    let named: Result<Vec<Algorithm>, _> =
+        std::env::args().skip(1).map(|name| name.parse()).collect();
+    let Ok(named) = named.inspect_err(|error| eprintln!("{error}")) else {
+        return ExitCode::from(2);
+    };
+    for &algorithm in if named.is_empty() { Algorithm::all() } else { &named } {
         let (nonce, tag) = (vec![1; algorithm.nonce_len()], vec![0; algorithm.tag_len()]);
         let expand = |key: &[u8; 32]| Key::new(algorithm, &key[..algorithm.key_len()]).unwrap();
-        report(
-            algorithm.name(),
-            leakage(expand, |key, message| _ = black_box(key.verify(&nonce, message, &tag))),
-            false,
-        );
+        let single =
+            |key: &Key, message: &mut [u8]| _ = black_box(key.verify(&nonce, message, &tag));
+        let batch = |key: &Key, all: &mut [u8]| {
+            let len = all.len() / 8;
+            let packets: [_; 8] =
+                std::array::from_fn(|i| Packet { nonce: &nonce, message: &all[len * i..][..len] });
+            _ = black_box(key.verify_batch(&packets, &[&tag[..]; 8], &mut [false; 8]));
+        };
+        let singles = SINGLES.map(|size| leakage(size, expand, single));
+        report(algorithm.name(), &[&singles[..], &[leakage(BATCH, expand, batch)]].concat(), false);
     }
+    let encrypt = |key: &Hctr2, data: &mut [u8]| key.encrypt(data, &[]).unwrap();
     report(
         "HCTR2",
-        leakage(|key| Hctr2::new(key).unwrap(), |key, data| key.encrypt(data, &[]).unwrap()),
+        &SINGLES.map(|size| leakage(size, |key| Hctr2::new(key).unwrap(), encrypt)),
         false,
     );
 
@@ -80,6 +101,6 @@ fn main() -> ExitCode {
     let hash = |(): &(), message: &mut [u8]| {
         _ = black_box(tables.hash([0; 16], message[..256].as_chunks().0))
     };
-    report("table method", leakage(|_| (), hash), true);
+    report("table method", &[leakage(SINGLES[2], |_| (), hash)], true);
     ExitCode::from(u8::from(!as_expected))
 }
