@@ -88,7 +88,7 @@ pub fn partial<const S: usize>(
     start: usize,
     bytes: &[u8],
 ) -> [u64; S] {
-    // Not 512 bits: for so few bytes, they are not worth what they cost some CPUs in clock speed.
+    // Not 512 bits: NH's groups have only 256, and a message may end after any of them.
     dispatch!(backend, ints(2), |cpu| {
         let (groups, tail) = bytes.as_chunks::<32>();
         let mut sums = [cpu.zero_ints(); S];

@@ -5,9 +5,9 @@
 
 #![cfg_attr(not(target_arch = "x86_64"), allow(unused))]
 
-use super::nh64::{CHUNK_LEN, Chunk, Key};
+use super::nh64::{Chunk, Key};
+use crate::backend::dispatch;
 use crate::backend::vector::{IntCpu, IntVector, Madd52, WORDS, array, unrolled};
-use crate::backend::{dispatch, prefetch};
 use crate::secret::Blank;
 use crate::{Backend, Block};
 
@@ -86,7 +86,6 @@ fn fold_groups<C: IntCpu<Ints: Madd52>, const S: usize>(
         );
     }
     for group in groups {
-        prefetch::<{ WORDS * CHUNK_LEN }>(group.as_flattened(), 2048);
         let mut nh = [Nh([cpu.zero_ints(); 7]); S];
         add_half(cpu, key, &mut nh, group, 0);
         // Here in the middle, these wait neither for the last group's carries nor for this one's NH.
@@ -234,7 +233,7 @@ fn carry<C: IntCpu>(cpu: C, [c0, c1, c2]: [C::Ints; 3]) -> [C::Ints; 3] {
 mod tests {
     use num_bigint::BigUint;
 
-    use super::super::nh64;
+    use super::super::nh64::{self, CHUNK_LEN};
     use super::*;
 
     /// Random keys and messages would almost never fill a limb.

@@ -6,8 +6,8 @@
 #![cfg_attr(not(target_arch = "x86_64"), allow(unused))]
 
 use super::poly1305::STEP;
+use crate::backend::dispatch;
 use crate::backend::vector::{IntCpu, IntVector, Madd52, WORDS, array};
-use crate::backend::{dispatch, prefetch};
 use crate::secret::Blank;
 use crate::{Backend, Block};
 
@@ -69,7 +69,6 @@ fn absorb_steps<C: IntCpu<Ints: Madd52>>(
     );
     let (strides, rest) = steps[1..].as_chunks::<STEPS>();
     for stride in strides {
-        prefetch::<{ 16 * STEP * STEPS }>(stride[0].as_flattened(), 2048);
         sum = advance(cpu, leaps, sum, stride);
     }
     if !rest.is_empty() {
