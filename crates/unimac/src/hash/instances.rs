@@ -47,13 +47,13 @@ macro_rules! instances {
 
             #[doc(hidden)]
             #[inline]
-            fn ewcdm(&self, message: &[u8], outer: Outer<'_>) -> Option<Self::Digest> {
-                self.0.ewcdm(message, outer)
+            fn ewcdm(&self, message: &[u8], outer: &Outer<'_>, tag: &mut Self::Digest) -> bool {
+                self.0.ewcdm(message, outer, tag)
             }
 
             #[doc(hidden)]
             #[inline]
-            fn ewcdm_group(&self, messages: &[&[u8]; GROUP], outer: Outers<'_>, tags: &mut [Self::Digest; GROUP]) -> bool {
+            fn ewcdm_group(&self, messages: &[&[u8]; GROUP], outer: &Outers<'_>, tags: &mut [Self::Digest; GROUP]) -> bool {
                 self.0.ewcdm_group(messages, outer, tags)
             }
 

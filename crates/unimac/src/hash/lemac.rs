@@ -79,15 +79,16 @@ impl<const DELAY: usize> UniversalHash for DelayedHash<DELAY> {
     }
 
     #[inline]
-    fn ewcdm(&self, message: &[u8], outer: Outer<'_>) -> Option<Block> {
-        Some(kernel::finish::<DELAY>(self.backend, &self.f, &self.start, message, Some(outer)))
+    fn ewcdm(&self, message: &[u8], outer: &Outer<'_>, tag: &mut Block) -> bool {
+        *tag = kernel::finish::<DELAY>(self.backend, &self.f, &self.start, message, Some(outer));
+        true
     }
 
     #[inline]
     fn ewcdm_group(
         &self,
         messages: &[&[u8]; GROUP],
-        outer: Outers<'_>,
+        outer: &Outers<'_>,
         tags: &mut [Block; GROUP],
     ) -> bool {
         kernel::tag_group::<DELAY>(self.backend, &self.f, &self.start, outer, messages, tags)

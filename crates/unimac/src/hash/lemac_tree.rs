@@ -43,14 +43,12 @@ impl LeMacTreeHash {
         LeafKey { start: &self.leaf.start, f: &self.leaf.f, mask: &self.leaf_mask, outer }
     }
 
-    /// The hash of a message of one chunk, or with `outer` its tag, if the CPU has a kernel for that.
+    /// Writes the hash of a message of one chunk, or with `outer` its tag, if the CPU has a kernel for that.
     #[inline]
-    fn in_one_kernel(&self, message: &[u8], outer: Option<Outer<'_>>) -> Option<Block> {
-        if !(1..=CHUNK_LEN).contains(&message.len()) {
-            return None;
-        }
+    fn in_one_kernel(&self, message: &[u8], outer: Option<&Outer<'_>>, result: &mut Block) -> bool {
         let root = RootKey { start: &self.root.start, f: &self.root.f };
-        kernel::whole_message(self.backend(), self.leaf_key(), root, message, outer)
+        (1..=CHUNK_LEN).contains(&message.len())
+            && kernel::whole_message(self.backend(), &self.leaf_key(), root, message, outer, result)
     }
 
     /// Passes the digests of the chunk in progress to the root, and begins the next.
@@ -119,7 +117,8 @@ impl UniversalHash for LeMacTreeHash {
     }
 
     fn hash(&self, message: &[u8]) -> Block {
-        if let Some(hash) = self.in_one_kernel(message, None) {
+        let mut hash = [0; 16];
+        if self.in_one_kernel(message, None, &mut hash) {
             return hash;
         }
         let (backend, key) = (self.backend(), self.leaf_key());
@@ -144,8 +143,8 @@ impl UniversalHash for LeMacTreeHash {
 
     #[doc(hidden)]
     #[inline]
-    fn ewcdm(&self, message: &[u8], outer: Outer<'_>) -> Option<Block> {
-        self.in_one_kernel(message, Some(outer))
+    fn ewcdm(&self, message: &[u8], outer: &Outer<'_>, tag: &mut Block) -> bool {
+        self.in_one_kernel(message, Some(outer), tag)
     }
 
     fn split(&self, _: Internal) -> Option<&dyn Split<State>> {

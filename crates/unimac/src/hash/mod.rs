@@ -65,20 +65,21 @@ pub trait UniversalHash: Send + Sync {
         self.finish(state)
     }
 
-    /// EWCDM's tag, if one kernel can do that and the hash. No other crate can name `Outer`.
+    /// Writes EWCDM's tag if one kernel can do that and the hash, and says whether it has. No other crate
+    /// can name `Outer`.
     #[doc(hidden)]
     #[inline]
-    fn ewcdm(&self, _message: &[u8], _: Outer<'_>) -> Option<Self::Digest> {
-        None
+    fn ewcdm(&self, _message: &[u8], _: &Outer<'_>, _tag: &mut Self::Digest) -> bool {
+        false
     }
 
-    /// Likewise for several messages. It says whether it has written their tags.
+    /// Likewise for several messages.
     #[doc(hidden)]
     #[inline]
     fn ewcdm_group(
         &self,
         _messages: &[&[u8]; GROUP],
-        _: Outers<'_>,
+        _: &Outers<'_>,
         _tags: &mut [Self::Digest; GROUP],
     ) -> bool {
         false

@@ -62,8 +62,9 @@ impl UniversalHash for PetitMacHash {
 
     #[doc(hidden)]
     #[inline]
-    fn ewcdm(&self, message: &[u8], outer: Outer<'_>) -> Option<Block> {
-        Some(kernel::finish(self.backend, &self.f, &self.start, message, Some(outer)))
+    fn ewcdm(&self, message: &[u8], outer: &Outer<'_>, tag: &mut Block) -> bool {
+        *tag = kernel::finish(self.backend, &self.f, &self.start, message, Some(outer));
+        true
     }
 
     #[doc(hidden)]
@@ -71,7 +72,7 @@ impl UniversalHash for PetitMacHash {
     fn ewcdm_group(
         &self,
         messages: &[&[u8]; GROUP],
-        outer: Outers<'_>,
+        outer: &Outers<'_>,
         tags: &mut [Block; GROUP],
     ) -> bool {
         kernel::tag_group(self.backend, &self.f, &self.start, outer, messages, tags)

@@ -107,7 +107,7 @@ pub fn finish<const DELAY: usize>(
     f: &FinalKeys,
     state: &State,
     rest: &[u8],
-    outer: Option<Outer<'_>>,
+    outer: Option<&Outer<'_>>,
 ) -> Block {
     dispatch!(backend, aes(4), |cpu| {
         let cpu = cpu.pair();
@@ -122,7 +122,7 @@ pub fn tag_group<const DELAY: usize>(
     backend: Backend,
     f: &FinalKeys,
     start: &State,
-    outer: Outers<'_>,
+    outer: &Outers<'_>,
     messages: &[&[u8]; GROUP],
     tags: &mut [Block; GROUP],
 ) -> bool {

@@ -12,7 +12,9 @@ use crate::buffer::padded_block;
 pub const GROUP: usize = 8;
 
 /// What EWCDM puts around a hash: E₂(hash ⊕ E₁(nonce) ⊕ nonce).
-#[derive(Clone, Copy)]
+///
+/// It is passed by reference. A copy would load at once what has just been stored word by word, and so
+/// wait for the last message to finish.
 pub struct Outer<'a, Nonce = &'a Block> {
     pub nonce_key: &'a Schedule,
     pub tag_key: &'a Schedule,
@@ -189,7 +191,7 @@ pub(super) fn end<C: AesCpu, const W: usize>(
     cpu: C,
     f: &[Block],
     y: [Narrow<C>; W],
-    outer: Option<Outer<'_>>,
+    outer: Option<&Outer<'_>>,
 ) -> Block {
     let narrow = cpu.narrow();
     let mask = match outer {
@@ -211,7 +213,7 @@ pub(super) fn tag_group<C: AesCpu, const N: usize, const W: usize>(
     cpu: C,
     hash: impl Rounds<N, W>,
     f: &[Block],
-    outer: Outers<'_>,
+    outer: &Outers<'_>,
     messages: &[&[u8]; GROUP],
     tags: &mut [Block; GROUP],
 ) -> bool {

@@ -129,17 +129,22 @@ pub struct RootKey<'a> {
     pub f: &'a FinalKeys,
 }
 
-/// The hash of a message of one chunk, or with `outer` its tag, if a vector has room for both lanes.
+/// Writes the hash of a message of one chunk, or with `outer` its tag, if a vector has room for both lanes.
 /// Leaves and root are one kernel, so that nothing passes through memory.
 #[inline]
 pub fn whole_message(
     backend: Backend,
-    leaf: LeafKey<'_>,
+    leaf: &LeafKey<'_>,
     root: RootKey<'_>,
     message: &[u8],
-    outer: Option<Outer<'_>>,
-) -> Option<Block> {
-    dispatch!(backend, aes(4), |cpu| leaves_and_root(cpu.pair(), leaf, root, message, outer))
+    outer: Option<&Outer<'_>>,
+    result: &mut Block,
+) -> bool {
+    dispatch!(backend, aes(4), |cpu| {
+        leaves_and_root(cpu.pair(), *leaf, root, message, outer)
+            .map(|block| *result = block)
+            .is_some()
+    })
 }
 
 #[inline(always)]
@@ -148,7 +153,7 @@ fn leaves_and_root<C: AesCpu>(
     leaf: LeafKey<'_>,
     root: RootKey<'_>,
     message: &[u8],
-    outer: Option<Outer<'_>>,
+    outer: Option<&Outer<'_>>,
 ) -> Option<Block> {
     if C::LANES != 2 {
         return None;

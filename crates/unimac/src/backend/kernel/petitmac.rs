@@ -52,7 +52,7 @@ pub fn finish(
     f: &FinalKeys,
     state: &State,
     rest: &[u8],
-    outer: Option<Outer<'_>>,
+    outer: Option<&Outer<'_>>,
 ) -> Block {
     dispatch!(backend, aes(4), |cpu| {
         let cpu = cpu.pair();
@@ -66,7 +66,7 @@ pub fn tag_group(
     backend: Backend,
     f: &FinalKeys,
     start: &State,
-    outer: Outers<'_>,
+    outer: &Outers<'_>,
     messages: &[&[u8]; GROUP],
     tags: &mut [Block; GROUP],
 ) -> bool {

@@ -70,8 +70,8 @@ impl<H: XorUniversal<Digest = [u8; 16]>> Core for Ewcdm<H> {
 
     #[inline]
     fn compute(&self, nonce: &[u8], message: &[u8]) -> Result<Block, Error> {
-        let nonce = exact_nonce(nonce)?;
-        if let Some(tag) = self.hash.ewcdm(message, self.outer(nonce)) {
+        let (nonce, mut tag) = (exact_nonce(nonce)?, [0; 16]);
+        if self.hash.ewcdm(message, &self.outer(nonce), &mut tag) {
             return Ok(tag);
         }
         let mask = self.mask(nonce);
@@ -88,7 +88,7 @@ impl<H: XorUniversal<Digest = [u8; 16]>> Core for Ewcdm<H> {
         for (nonce, packet) in nonces.iter_mut().zip(packets) {
             *nonce = exact_nonce(packet.nonce)?;
         }
-        if self.hash.ewcdm_group(&messages, self.outer(&nonces), tags) {
+        if self.hash.ewcdm_group(&messages, &self.outer(&nonces), tags) {
             return Ok(());
         }
         *tags = nonces.map(|nonce| *nonce);
