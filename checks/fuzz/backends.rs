@@ -47,6 +47,8 @@ libfuzzer_sys::fuzz_target!(|input: ([u8; 32], [u8; 16], [u8; 4], u16, &[u8])| {
                 Ok(encrypted)
             }
         };
-    let outcomes: Vec<_> = Backend::available().map(outcome).collect();
+    // The portable back end would take nearly all the time, so it sees only some of the long messages.
+    let portable = message.len() < 4096 || cut % 16 == 0;
+    let outcomes: Vec<_> = Backend::available().skip(usize::from(!portable)).map(outcome).collect();
     assert!(outcomes.iter().all(|outcome| *outcome == outcomes[0]));
 });

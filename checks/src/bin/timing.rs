@@ -55,6 +55,10 @@ fn welch(samples: &[(f64, bool)]) -> f64 {
         let mean = times.iter().sum::<f64>() / count;
         (mean, times.iter().map(|time| (time - mean).powi(2)).sum::<f64>() / (count - 1.0) / count)
     });
+    // With a coarse clock, the fastest samples can all be equal, and t would be 0 / 0.
+    if mean_a == mean_b {
+        return 0.0;
+    }
     let t = (mean_a - mean_b) / (spread_a + spread_b).sqrt();
     // One class alone among the fastest is the plainest leak of all.
     if t.is_nan() { f64::INFINITY } else { t }
