@@ -6,12 +6,39 @@ use plotters::prelude::*;
 use crate::page::bytes;
 use crate::race::Times;
 
-/// Draws the rows of `times` that `labels` names, as SVG.
-pub fn plot(title: &str, times: &Times, labels: &[&str]) -> Result<String> {
-    let lines: Vec<(&str, Vec<(u32, f64)>)> = (labels.iter())
-        .filter_map(|&label| {
-            let point = |&size: &usize| Some((size.ilog2(), size as f64 / times.ns(label, size)?));
-            Some((label, times.sizes.iter().map(point).collect::<Option<_>>()?))
+/// The fastest of some rows at each size.
+pub struct Line<'a> {
+    label: &'a str,
+    rows: &'a [&'a str],
+    width: u32,
+}
+
+impl<'a> Line<'a> {
+    pub fn bold(label: &'a str, rows: &'a [&'a str]) -> Self {
+        Self { label, rows, width: 4 }
+    }
+
+    pub fn thin(label: &'a str, rows: &'a [&'a str]) -> Self {
+        Self { label, rows, width: 2 }
+    }
+}
+
+/// Draws `lines` through those sizes that are powers of two, as SVG.
+pub fn plot(title: &str, times: &Times, lines: &[Line<'_>]) -> Result<String> {
+    let lines: Vec<(&Line, Vec<(u32, f64)>)> = (lines.iter())
+        .map(|line| {
+            let point = |&size: &usize| {
+                Some((size.ilog2(), size as f64 / times.fastest(line.rows, size)?.1))
+            };
+            (
+                line,
+                times
+                    .sizes
+                    .iter()
+                    .filter(|size| size.is_power_of_two())
+                    .filter_map(point)
+                    .collect(),
+            )
         })
         .collect();
     let top = lines.iter().flat_map(|(_, points)| points).map(|point| point.1).fold(0.0, f64::max);
@@ -33,12 +60,10 @@ pub fn plot(title: &str, times: &Times, labels: &[&str]) -> Result<String> {
             .x_desc("message size")
             .y_desc("GB/s")
             .draw()?;
-        for (i, (label, points)) in lines.into_iter().enumerate() {
-            let colour =
-                if label.starts_with("AES bound") { BLACK.mix(0.4) } else { colour(i).mix(1.0) };
-            let style = colour.stroke_width(if i == 0 { 4 } else { 2 });
+        for (i, (line, points)) in lines.into_iter().enumerate() {
+            let style = colour(i).stroke_width(line.width);
             (chart.draw_series(LineSeries::new(points, style))?)
-                .label(label)
+                .label(line.label)
                 .legend(move |(x, y)| PathElement::new([(x, y), (x + 20, y)], style));
         }
         (chart.configure_series_labels().position(SeriesLabelPosition::UpperLeft))

@@ -1,9 +1,10 @@
 //! Everyone who takes part in a race, each called in its fastest way.
 
-mod aes_bound;
+mod bare;
+pub mod bounds;
 
-pub use aes_bound::aes_bound;
 use aws_lc_rs::aead;
+pub use bare::bare_hashes;
 use system_peers::SystemMac;
 pub use system_peers::xts;
 use unimac::{Algorithm, Key, Mac};
@@ -21,13 +22,18 @@ pub fn ours(name: &str) -> Runner {
 
 /// One of ours through its own type, as a Rust program calls it.
 pub fn ours_as(label: &str, mac: impl Mac + 'static, nonce_len: usize) -> Runner {
-    Runner::new(label, move |nonce, message| mac.tag(&nonce[16 - nonce_len..], message))
+    let call = move |nonce: &[u8; 16], message: &[u8]| mac.tag(&nonce[16 - nonce_len..], message);
+    Runner::with_tag(label, call, |tag| tag.as_ref().map_or(0, |tag| tag[0]))
 }
 
 /// `name` from Nettle, Crypto++ or OpenSSL. Give Nettle no nonce: it counts them itself.
 pub fn system(label: &str, name: &str, nonce_len: usize) -> Runner {
     let mut mac = SystemMac::new(name, &KEY[..if name == "poly1305-aes" { 32 } else { 16 }], &[0]);
-    Runner::new(label, move |nonce, message| mac.tag(&nonce[16 - nonce_len..], message)[0])
+    Runner::with_tag(
+        label,
+        move |nonce, message| mac.tag(&nonce[16 - nonce_len..], message)[0],
+        |&byte| byte,
+    )
 }
 
 /// Two messages in a row share a pad, as with a counter. The count leaves the last byte's upper bits
@@ -44,11 +50,15 @@ pub fn crypto_plus_plus_vmac64() -> Runner {
 pub fn aegis() -> [Runner; 3] {
     macro_rules! runner {
         ($label:literal, $mac:ty) => {
-            Runner::new($label, |nonce, message| {
-                let mut mac = <$mac>::new_with_nonce(KEY.first_chunk().unwrap(), nonce);
-                mac.update(message);
-                mac.finalize()
-            })
+            Runner::with_tag(
+                $label,
+                |nonce, message| {
+                    let mut mac = <$mac>::new_with_nonce(KEY.first_chunk().unwrap(), nonce);
+                    mac.update(message);
+                    mac.finalize()
+                },
+                |tag| tag[0],
+            )
         };
     }
     [
@@ -59,15 +69,20 @@ pub fn aegis() -> [Runner; 3] {
 }
 
 pub fn blake3() -> Runner {
-    Runner::new("BLAKE3, keyed", |_, message| blake3::keyed_hash(&KEY, message))
+    Runner::with_tag(
+        "BLAKE3, keyed",
+        |_, message| blake3::keyed_hash(&KEY, message),
+        |tag| tag.as_bytes()[0],
+    )
 }
 
 /// AES-GCM with the message as associated data and nothing to encrypt.
 pub fn aws_lc_gmac() -> Runner {
     let key =
         aead::LessSafeKey::new(aead::UnboundKey::new(&aead::AES_128_GCM, &KEY[..16]).unwrap());
-    Runner::new("AWS-LC GMAC", move |nonce, message| {
+    let call = move |nonce: &[u8; 16], message: &[u8]| {
         let nonce = aead::Nonce::assume_unique_for_key(*nonce.last_chunk().unwrap());
         key.seal_in_place_separate_tag(nonce, aead::Aad::from(message), &mut []).unwrap()
-    })
+    };
+    Runner::with_tag("AWS-LC GMAC", call, |tag| tag.as_ref()[0])
 }

@@ -15,8 +15,12 @@ const TABLES: &str = "table method, n = 64 (not constant-time)";
 
 pub fn run() -> Result<Page> {
     let names = ["matrix32", "matrix64", "matrix128", "field32", "field64", "field128"];
-    let peers =
-        [tables::<8>(TABLES)?, system(SHA1, "hmac-sha1", 0), system("OpenSSL GMAC", "gmac", 12)];
+    let peers = [
+        tables::<8>(TABLES)?,
+        system(SHA1, "hmac-sha1", 0),
+        system("OpenSSL GMAC", "gmac", 12),
+        ours("umac128"),
+    ];
     let times = race(names.map(ours).into_iter().chain(peers), &[32, 256, KIB, 16 * KIB]);
     let threads = race([on_threads("one thread", 1)?, on_threads("two threads", 2)?], &[256 * MIB]);
 
@@ -39,6 +43,7 @@ pub fn run() -> Result<Page> {
     page.targets([
         Target("`matrix64` to the table method, 16 KiB", 10.0, ratio("matrix64", TABLES)),
         Target("`matrix64` to HMAC-SHA-1, 16 KiB", 2.0, ratio("matrix64", SHA1)),
+        Target("`matrix64` to `umac128`, 16 KiB", 0.9, ratio("matrix64", "umac128")),
         Target("`field64` to GMAC, 16 KiB", 1.0, ratio("field64", "OpenSSL GMAC")),
         Target("`field128` to GMAC, 16 KiB", 1.0, ratio("field128", "OpenSSL GMAC")),
         Target(

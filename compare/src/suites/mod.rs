@@ -1,8 +1,8 @@
 //! Each suite is one page of results.
 
 mod backends;
+mod fastest;
 mod files;
-mod lemac;
 mod matrix;
 mod polynomial;
 mod square;
@@ -16,7 +16,7 @@ use crate::page::Page;
 pub type Suite = (&'static str, fn() -> Result<Page>);
 
 pub const SUITES: &[Suite] = &[
-    ("lemac", lemac::run),
+    ("fastest", fastest::run),
     ("files", files::run),
     ("umac", umac::run),
     ("umac-paper", umac_paper::run),
@@ -28,6 +28,3 @@ pub const SUITES: &[Suite] = &[
 
 const KIB: usize = 1 << 10;
 const MIB: usize = 1 << 20;
-
-/// The sizes at which a suite that sweeps them races.
-const SIZES: [usize; 9] = [32, 64, 256, KIB, 4 * KIB, 16 * KIB, 256 * KIB, 2 * MIB, 16 * MIB];

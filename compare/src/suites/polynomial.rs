@@ -2,13 +2,15 @@
 
 use anyhow::Result;
 use polyval::universal_hash::UniversalHash;
-use unimac::Hctr2;
 use unimac::hash::Polyval;
+use unimac::{Hctr2, Key};
 
 use super::{KIB, MIB};
 use crate::page::{Page, Target};
-use crate::peers::{self, KEY, ours, system};
+use crate::peers::{self, KEY, ours, ours_as, system};
 use crate::race::{Runner, race};
+
+const WITHOUT_IFMA: &str = "poly1305-aes on `avx512`, without IFMA";
 
 pub fn run() -> Result<Page> {
     let hash = Polyval::new(&KEY[..16])?;
@@ -30,7 +32,10 @@ pub fn run() -> Result<Page> {
         ours("pmac"),
         ours("lightmac"),
     ];
-    let times = race(runners, &[32, 256, KIB, 16 * KIB, 16 * MIB]);
+    let without_ifma = ("avx512".parse())
+        .and_then(|backend| Key::with_backend("poly1305-aes".parse()?, &KEY, backend))
+        .map(|key| ours_as(WITHOUT_IFMA, key, 16));
+    let times = race(runners.into_iter().chain(without_ifma), &[32, 256, KIB, 16 * KIB, 16 * MIB]);
 
     let cipher = Hctr2::new(&KEY)?;
     let hctr2 = move |number: &[u8; 16], sector: &mut [u8]| {
@@ -46,6 +51,7 @@ pub fn run() -> Result<Page> {
     page.paragraph("Encrypting one sector in place:");
     page.times(&sectors);
     let ratio = |ours, peer| times.ratio(ours, &[peer], 16 * KIB);
+    let rate = |size| times.ns("poly1305-aes", size).map(|ns| size as f64 / ns);
     page.targets([
         Target("`gmac` to OpenSSL, 16 KiB", 1.3, ratio("gmac", "OpenSSL GMAC")),
         Target("`gmac` to AWS-LC, 16 KiB", 1.0, ratio("gmac", "AWS-LC GMAC")),
@@ -55,6 +61,16 @@ pub fn run() -> Result<Page> {
             "`poly1305-aes` to Nettle, 16 KiB",
             1.0,
             ratio("poly1305-aes", "Nettle Poly1305-AES"),
+        ),
+        Target(
+            "`poly1305-aes` to itself without IFMA, 16 KiB",
+            2.0,
+            ratio("poly1305-aes", WITHOUT_IFMA),
+        ),
+        Target(
+            "`poly1305-aes` on 16 MiB to 16 KiB",
+            0.9,
+            rate(16 * MIB).zip(rate(16 * KIB)).map(|(a, b)| a / b),
         ),
         Target(
             "HCTR2 to XTS, 4 KiB",

@@ -50,21 +50,21 @@ pub fn run() -> Result<Page> {
         Target("`umac128` to Nettle, 16 KiB", 2.0, ratio("umac128", "Nettle UMAC-128", 16 * KIB)),
         Target("`umac64` to Nettle, 1,500 B", 1.8, ratio("umac64", "Nettle UMAC-64", 1500)),
         Target("`umac64` to Nettle, 32 B", 1.5, ratio("umac64", "Nettle UMAC-64", 32)),
-        Target("`vmac64` to Crypto++, 16 KiB", 1.5, ratio("vmac64", "Crypto++ VMAC-64", 16 * KIB)),
+        Target("`vmac64` to Crypto++, 16 KiB", 2.2, ratio("vmac64", "Crypto++ VMAC-64", 16 * KIB)),
         Target(
             "`vmac128` to Crypto++, 16 KiB",
-            1.3,
+            2.2,
             ratio("vmac128", "Crypto++ VMAC-128", 16 * KIB),
         ),
         Target("`vmac64` to Crypto++, 64 B", 1.5, ratio("vmac64", "Crypto++ VMAC-64", 64)),
         Target(
             "`lemac` batch to single calls, 64 B",
-            1.5,
+            2.5,
             batches.ratio("lemac, batch", &["lemac"], 64),
         ),
         Target(
             "`petitmac` batch to single calls, 64 B",
-            1.5,
+            2.5,
             batches.ratio("petitmac, batch", &["petitmac"], 64),
         ),
     ]);
