@@ -1,78 +1,72 @@
-//! What to try next, after `tag` or `verify` has stopped. Only here are the flags known.
+//! What to try next, after a command has stopped. Only here are the flags known.
 
-use std::path::{self, Path};
-
-use unimac_files::{Error, ErrorKind, Place, printable};
+use unimac_files::internal::Flaw;
+use unimac_files::{Error, ErrorKind, Place};
 
 use crate::arguments::Common;
 use crate::status::Failure;
 
-const MANIFEST: &str = "MANIFEST.unimac";
-
 /// The last resort, so it always comes last.
-const FORCE: &str = "--force takes the data as it is now on trust, under new settings.";
+const FORCE: &str =
+    "`unimac tag --force` takes the data as it is now on trust, under new settings.";
+const SALVAGE: &str = "`unimac verify --salvage` compares the files with what is left of it.";
 
 pub fn for_tag(error: Error) -> Failure {
-    let advice = match error.kind() {
-        ErrorKind::WrongKey => format!(
+    let advice = match (error.kind(), Flaw::of(&error)) {
+        (ErrorKind::WrongKey, _) => format!(
             "Name that key with --key; `--key OLD --new-key NEW` changes keys.\nIf it is lost, {FORCE}"
         ),
-        ErrorKind::BadManifest => {
-            format!("If that is the right file and no good copy is left, {FORCE}")
+        (_, Some(Flaw::Damaged)) => {
+            format!("{SALVAGE}\nOnly if that shows no damage and no good copy is left: {FORCE}")
         }
-        ErrorKind::NoManifest => {
-            "--add and --new-key check against one. -m FILE names one that is kept elsewhere."
+        (ErrorKind::NoManifest, _) => {
+            "--add, --new-key and --expect-label check against one. -m FILE names one that is kept elsewhere."
                 .into()
         }
-        kind => for_both(kind).into(),
+        (_, Some(Flaw::Foreign)) => "-m names another place for the manifest. In the usual place, \
+                                     --force moves what is there aside."
+            .into(),
+        _ => return for_any(error),
     };
     advised(error, &advice)
 }
 
-pub fn for_verify(error: Error, arguments: &Common) -> Failure {
+/// For a command that needs a manifest.
+pub fn for_tree(error: Error, arguments: &Common) -> Failure {
     let advice = match (error.kind(), &arguments.path, &arguments.manifest) {
-        (ErrorKind::WrongKey, ..) => "Name that key with --key FILE.".into(),
-        (ErrorKind::NoManifest, Place::Path(path), None) => without_manifest(path),
-        (ErrorKind::NoManifest, Place::Standard, _) => "Name it with -m FILE.".into(),
-        (kind, ..) => for_both(kind).into(),
+        (ErrorKind::NoManifest, Place::Standard, _) => "Name it with -m FILE.",
+        (ErrorKind::NoManifest, Place::Path(path), None)
+            if path.is_file()
+                && path.extension().is_some_and(|extension| extension == "unimac") =>
+        {
+            "That is a manifest: give the folder or the file that it describes."
+        }
+        (ErrorKind::NoManifest, _, None) => {
+            "-m FILE names one that is kept elsewhere. `unimac tag` makes a first one, on trust."
+        }
+        _ => return for_any(error),
     };
-    advised(error, &advice)
+    advised(error, advice)
 }
 
-fn for_both(kind: ErrorKind) -> &'static str {
-    match kind {
-        ErrorKind::NoKey => "Name yours with --key FILE.",
-        ErrorKind::ManifestPlace => "-m names another place, and `-m -` standard output.",
-        ErrorKind::SpecialFile => {
+pub fn for_any(error: Error) -> Failure {
+    let advice = match (error.kind(), Flaw::of(&error)) {
+        (ErrorKind::WrongKey, _) => "Name that key with --key FILE.",
+        (ErrorKind::NoKey, _) => "Name yours with --key FILE.",
+        (ErrorKind::ManifestPlace, _) => "-m names another place, and `-m -` standard output.",
+        (ErrorKind::EmptyTree, _) => "If you did delete it all, --force accepts that.",
+        (ErrorKind::SpecialFile, _) => {
             "To read a device or a pipe, give `-` as the path and redirect standard input."
         }
-        _ => "",
-    }
-}
-
-/// Often the path is itself a manifest, or is a part of a tree that has one.
-fn without_manifest(path: &Path) -> String {
-    if path.is_file() && path.extension().is_some_and(|extension| extension == "unimac") {
-        return "That is a manifest: give the folder or the file that it describes.".into();
-    }
-    // Links are not followed: the storage would choose where they lead.
-    let path = path::absolute(path).unwrap_or_default();
-    let mut folders = path.ancestors().take_while(|path| !path.ends_with("..")).skip(1);
-    match folders.find(|folder| folder.join(MANIFEST).is_file()) {
-        Some(tree) => {
-            format!("{} has one. Verify that, or a part of it with --only.", printable(tree))
-        }
-        None => {
-            "-m FILE names one that is kept elsewhere. `unimac tag` makes a first one, on trust."
-                .into()
-        }
-    }
+        (_, Some(Flaw::Damaged)) => SALVAGE,
+        (_, Some(Flaw::Newer)) => "A later release of unimac may be able to read it.",
+        _ => return error.into(),
+    };
+    advised(error, advice)
 }
 
 fn advised(error: Error, advice: &str) -> Failure {
     let mut failure = Failure::from(error);
-    if !advice.is_empty() {
-        failure.message += &format!("\n{advice}");
-    }
+    failure.message += &format!("\n{advice}");
     failure
 }

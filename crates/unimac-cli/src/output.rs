@@ -3,7 +3,8 @@
 use std::fmt::Display;
 use std::io::{self, Write};
 
-use crate::status::Status;
+use anstream::stream::RawStream;
+use anstream::{AutoStream, ColorChoice};
 
 /// Says something on standard error. If that fails there is nobody left to tell.
 pub fn note(message: impl Display) {
@@ -14,21 +15,30 @@ pub fn note(message: impl Display) {
 pub struct Output {
     stream: Box<dyn Write + Send>,
     failure: Option<io::Error>,
+    /// It is a terminal, and the user has not turned colour off.
+    pub has_colour: bool,
 }
 
 impl Output {
     pub fn standard() -> Self {
-        Self { stream: Box::new(io::stdout()), failure: None }
+        Self::to(io::stdout())
     }
 
-    /// Leaves standard output free for a manifest.
-    pub fn move_to_stderr(&mut self) {
-        self.stream = Box::new(io::stderr());
+    /// Leaves standard output free for a manifest or a list.
+    pub fn standard_error() -> Self {
+        Self::to(io::stderr())
+    }
+
+    fn to(stream: impl RawStream + Send + 'static) -> Self {
+        let has_colour = AutoStream::choice(&stream) != ColorChoice::Never;
+        Self { stream: Box::new(stream), failure: None, has_colour }
     }
 
     pub fn text(&mut self, text: impl Display) {
         if self.failure.is_none() {
-            self.failure = self.stream.write_all(text.to_string().as_bytes()).err();
+            // Flushed, since a finding in JSON ends with no line feed and must be seen at once.
+            let written = self.stream.write_all(text.to_string().as_bytes());
+            self.failure = written.and_then(|()| self.stream.flush()).err();
         }
     }
 
@@ -49,13 +59,12 @@ impl Output {
         }
     }
 
-    pub fn close(mut self) -> Status {
-        let Some(error) = self.failure.or_else(|| self.stream.flush().err()) else {
-            return Status::Success;
-        };
+    /// Says whether all was written.
+    pub fn close(&mut self) -> bool {
+        let Some(error) = self.failure.take() else { return true };
         if error.kind() != io::ErrorKind::BrokenPipe {
             note(format_args!("cannot write the output: {error}"));
         }
-        Status::Trouble
+        false
     }
 }

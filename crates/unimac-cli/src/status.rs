@@ -1,7 +1,8 @@
 //! The exit status.
 
 use std::fmt::Display;
-use std::process::ExitCode;
+
+use unimac_files::Verdict;
 
 use crate::output::note;
 
@@ -16,6 +17,10 @@ pub enum Status {
 }
 
 impl Status {
+    pub fn of_output(is_written: bool) -> Self {
+        if is_written { Self::Success } else { Self::Trouble }
+    }
+
     pub fn code(self) -> u8 {
         match self {
             Self::Success => 0,
@@ -25,9 +30,13 @@ impl Status {
     }
 }
 
-impl From<Status> for ExitCode {
-    fn from(status: Status) -> Self {
-        status.code().into()
+impl From<Verdict> for Status {
+    fn from(verdict: Verdict) -> Self {
+        match verdict {
+            Verdict::Intact => Self::Success,
+            Verdict::Differs => Self::Inauthentic,
+            Verdict::Incomplete => Self::Trouble,
+        }
     }
 }
 

@@ -1,117 +1,134 @@
-//! `unimac tag` and `unimac verify`.
+//! `unimac tag` and `unimac verify`, and what the other commands on a tree share with them.
 
-use std::fs;
-use std::path::Path;
+use std::path::{self, Path, PathBuf};
 
-use unimac_files::internal::has_manifest;
+use unimac_files::internal::{MANIFEST, has_manifest, usual_state_folder};
 use unimac_files::{
-    Accept, ErrorKind, MasterKey, Place, Report, TagOptions, VerifyOptions, printable,
+    Accept, Error, ErrorKind, MasterKey, Place, Report, TagOptions, TreeOptions, VerifyOptions,
+    printable,
 };
 
-use crate::advice;
-use crate::arguments::{Common, Tag, Verify};
+use crate::arguments::{Part, Tag, Verify};
 use crate::output::{Output, note};
 use crate::status::{Failure, Status};
-use crate::view::{Verb, View};
+use crate::view::{Ending, Verb, View, summary};
+use crate::{advice, keys};
 
-pub fn tag(arguments: Tag, output: &mut Output) -> Status {
-    let Common { path, manifest, .. } = &arguments.common;
-    if *manifest.as_ref().unwrap_or(path) == Place::Standard {
-        output.move_to_stderr();
-    }
-    let view = View::new(Verb::Tag(accept(&arguments)), &arguments.common, output);
+pub fn tag(arguments: Tag) -> Status {
+    let common = &arguments.common;
+    let prints_manifest = *common.manifest.as_ref().unwrap_or(&common.path) == Place::Standard;
+    let output = if prints_manifest { Output::standard_error() } else { Output::standard() };
+    let view = View::new(Verb::Tag, &common.shared, &common.path, output);
     let result = run_tag(&arguments, &view);
-    view.close(result)
+    view.close(result.map(|report| summary::tag(report, &view.seen())))
 }
 
-fn accept(arguments: &Tag) -> Accept {
-    match arguments {
-        Tag { update: true, .. } => Accept::Everything,
-        Tag { add: true, .. } => Accept::Added,
-        _ => Accept::Nothing,
-    }
-}
-
-fn run_tag(arguments: &Tag, view: &View<'_>) -> Result<Report, Failure> {
+fn run_tag(arguments: &Tag, view: &View) -> Result<Report, Failure> {
     let Tag { common, sealed, .. } = arguments;
     let new_key = arguments.new_key.as_deref().map(MasterKey::read).transpose()?;
+    let switch = |on: bool, off: bool| (on || off).then_some(on);
     let mut options = TagOptions::default();
     options.manifest = common.manifest.clone();
     options.threads = common.threads;
+    options.state = usual_state_folder();
     options.force = arguments.force;
     options.new_key = new_key.as_ref();
+    options.expect_label = arguments.expect_label.clone();
     options.algorithm = sealed.algorithm;
     options.label = sealed.label.clone();
     options.excludes =
         (sealed.no_excludes || !sealed.exclude.is_empty()).then(|| sealed.exclude.clone());
-    options.modes = (sealed.modes || sealed.no_modes).then_some(sealed.modes);
-    options.accept = accept(arguments);
+    options.modes = switch(sealed.modes, sealed.no_modes);
+    options.follow_links = switch(sealed.follow_links, sealed.no_follow_links);
+    options.piece_size = sealed.piece_size;
+    options.format = sealed.format;
+    options.accept = match arguments {
+        Tag { update: true, .. } => Accept::Everything,
+        Tag { add: true, .. } => Accept::Added,
+        _ => Accept::Nothing,
+    };
 
-    let key = match MasterKey::find(common.key.as_deref()) {
+    let key = match MasterKey::find(common.shared.key.as_deref()) {
         // A new key could not check an existing manifest, and would hide that the old one is lost.
         Err(error) if error.kind() == ErrorKind::NoKey && new_key.is_none() => {
             let checks =
-                has_manifest(&common.path, &options).map_err(advice::for_tag)? || arguments.add;
-            if checks && !options.force {
+                arguments.add || has_manifest(&common.path, &options).map_err(advice::for_tag)?;
+            if checks && !options.force || options.expect_label.is_some() {
                 return Err(advice::for_tag(error));
             }
-            create_default_key()?
+            keys::create_default()?
         }
         found => found.map_err(advice::for_tag)?,
     };
-    warn_of_prefixes(&sealed.exclude, &common.path);
     let report = unimac_files::tag(&common.path, &key, &options, view).map_err(advice::for_tag)?;
-    if let Some(file) = arguments.new_key.as_ref().filter(|_| report.written && !common.quiet) {
+    if let Some(file) =
+        arguments.new_key.as_ref().filter(|_| report.written && !common.shared.quiet)
+    {
         view.note(format_args!("from now on, the manifest needs --key {}", printable(file)));
     }
     Ok(report)
 }
 
-/// A shell completes `photos/cache` where the pattern should be `/cache`.
-fn warn_of_prefixes(patterns: &[String], data: &Place) {
-    let Place::Path(tree) = data else { return };
-    for pattern in patterns.iter().filter(|pattern| pattern.trim_end_matches('/').contains('/')) {
-        if let Ok(rest) = Path::new(pattern).strip_prefix(tree)
-            && tree.file_name().is_some()
-        {
-            let (pattern, rest) = (printable(pattern), printable(rest));
+pub fn verify(Verify { part, from_disk, latest, salvage }: Verify) -> Status {
+    let verb = if salvage { Verb::Salvage } else { Verb::Verify };
+    on_tree(verb, part, |path, key, tree, view| {
+        let is_part = !tree.only.is_empty();
+        let mut options = VerifyOptions::default();
+        (options.manifest, options.label, options.only) = (tree.manifest, tree.label, tree.only);
+        (options.threads, options.state) = (tree.threads, tree.state);
+        (options.from_disk, options.latest, options.salvage) = (from_disk, latest, salvage);
+        let report = unimac_files::verify(path, key, &options, view)?;
+        Ok(summary::verify(report, &view.seen(), is_part))
+    })
+}
+
+/// Finds the tree and the key, does `work`, and shows how it ended.
+pub fn on_tree(
+    verb: Verb,
+    mut part: Part,
+    work: impl FnOnce(&Place, &MasterKey, TreeOptions, &View) -> Result<Ending, Error>,
+) -> Status {
+    if let (Place::Path(path), None) = (&part.common.path, &part.common.manifest)
+        && let Some((tree, inner)) = enclosing(path)
+    {
+        if !part.common.shared.quiet {
+            let (path, tree) = (printable(path), printable(&tree));
             note(format_args!(
-                "warning: {pattern} is taken relative to {data}; did you mean /{rest}?"
+                "{path} has no manifest of its own, so it is taken as a part of {tree}"
             ));
         }
+        let deeper = |only: &PathBuf| inner.join(only.strip_prefix(path).unwrap_or(only));
+        part.only = if part.only.is_empty() {
+            vec![inner.clone()]
+        } else {
+            part.only.iter().map(deeper).collect()
+        };
+        part.common.path = tree.into();
     }
+    let Part { common, label, only } = part;
+    let mut options = TreeOptions::default();
+    (options.manifest, options.label, options.only) = (common.manifest.clone(), label, only);
+    (options.threads, options.state) = (common.threads, usual_state_folder());
+    let view = View::new(verb, &common.shared, &common.path, Output::standard());
+    let key = MasterKey::find(common.shared.key.as_deref());
+    let result = key.and_then(|key| work(&common.path, &key, options, &view));
+    view.close(result.map_err(|error| advice::for_tree(error, &common)))
 }
 
-pub fn verify(arguments: Verify, output: &mut Output) -> Status {
-    let Verify { common, label, only } = arguments;
-    let mut options = VerifyOptions::default();
-    options.manifest = common.manifest.clone();
-    options.threads = common.threads;
-    options.label = label;
-    options.only = only;
-
-    let verb = if options.only.is_empty() { Verb::Verify } else { Verb::VerifyPart };
-    let view = View::new(verb, &common, output);
-    let result = MasterKey::find(common.key.as_deref())
-        .and_then(|key| unimac_files::verify(&common.path, &key, &options, &view));
-    view.close(result.map_err(|error| advice::for_verify(error, &common)))
-}
-
-fn create_default_key() -> Result<MasterKey, Failure> {
-    let path = MasterKey::default_path()?;
-    let folder = path.parent().expect("the key is in a folder");
-    fs::create_dir_all(folder).map_err(|error| {
-        Failure::trouble(format!("cannot create {}: {error}", printable(folder)))
-    })?;
-    let mut key = MasterKey::generate()?;
-    match key.save(&path) {
-        // Another run was quicker.
-        Err(_) if path.exists() => return Ok(MasterKey::read(&path)?),
-        saved => saved?,
+/// The nearest tagged folder above a path that has no manifest of its own, and the way down from it.
+fn enclosing(path: &Path) -> Option<(PathBuf, PathBuf)> {
+    let is_there = |path: PathBuf| path.symlink_metadata().is_ok();
+    let own = if path.is_dir() { path.join(MANIFEST) } else { path.with_added_extension("unimac") };
+    if is_there(own) || path.file_name().is_some_and(|name| name == MANIFEST) {
+        return None;
     }
-    note(format_args!(
-        "created the key {}\nBack it up, away from the data: without it nothing can be verified.",
-        printable(&path)
-    ));
-    Ok(key)
+    // By its spelling, and not through links: the storage would choose where those lead.
+    let nearest = |path: &Path| {
+        let folders = path.ancestors().take_while(|path| !path.ends_with("..")).skip(1);
+        let tree = folders
+            .filter(|folder| *folder != "")
+            .find(|folder| is_there(folder.join(MANIFEST)))?;
+        Some((tree.into(), path.strip_prefix(tree).ok()?.into()))
+    };
+    nearest(path).or_else(|| nearest(&path::absolute(path).ok()?))
 }

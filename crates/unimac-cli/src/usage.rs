@@ -31,8 +31,8 @@ fn tip(error: &clap::Error) -> Option<&'static str> {
         return None;
     };
     match argument.as_str() {
-        "--update" | "--add" => Some("only `unimac tag` accepts changes"),
-        "--only" => Some("only `unimac verify` takes a part; `tag` covers the whole tree"),
+        "--update" | "--add" => Some("only `unimac tag` takes that; `unimac accept` is quicker"),
+        "--only" => Some("`tag` covers the whole tree; `unimac accept --only` seals a part"),
         word if !word.starts_with('-') => Some("give one path at a time, and quote a pattern"),
         _ => None,
     }

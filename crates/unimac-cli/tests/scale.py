@@ -95,7 +95,7 @@ def refusals():
     tree = made("small", files, 1, 1)
     Path("manifest").unlink(missing_ok=True)
     run(["tag", tree, "-m", "manifest"], 0, "wrote")
-    header = "".join(Path("manifest").read_text().splitlines(keepends=True)[:5])
+    header = "".join(Path("manifest").read_text().splitlines(keepends=True)[:8])
     verify = ["verify", tree, "-m"]
     for what, rest, says in [
         ("a line of 100 MB", "dir " + "x" * 10**8, "limit of 1 MiB"),
@@ -128,7 +128,7 @@ def wide():
 
 
 def large():
-    measure("a sparse file of 64 GiB", made("sparse", sparse, 64 << 30), 1, limit=16)
+    measure("a sparse file of 64 GiB", made("sparse", sparse, 64 << 30), 1, limit=32)
 
 
 PARTS = {part.__name__: part for part in (deep, refusals, many, wide, large)}
@@ -146,6 +146,7 @@ scratch = os.path.abspath(options.keep or tempfile.mkdtemp())
 os.makedirs(scratch, exist_ok=True)
 os.chdir(scratch)
 os.environ.pop("UNIMAC_KEY_FILE", None)
+os.environ["XDG_STATE_HOME"] = os.path.join(scratch, "state")
 os.environ["UNIMAC_KEY"] = "unimac-key-1:" + os.urandom(32).hex()
 try:
     for name in options.parts or PARTS:

@@ -1,12 +1,26 @@
 use std::fmt::Display;
 use std::io;
 
+use crate::model::finding::words_of;
+
 /// Why a job stopped. Its message is for people, and names the path; programs go by its kind.
 #[derive(Debug, thiserror::Error)]
 #[error("{message}")]
 pub struct Error {
     kind: ErrorKind,
     message: String,
+    flaw: Option<Flaw>,
+}
+
+/// Why a manifest was refused, where that changes what the user should do next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flaw {
+    /// It is a manifest, and has been altered or damaged.
+    Damaged,
+    /// A later release may be able to read it.
+    Newer,
+    /// It is some other file.
+    Foreign,
 }
 
 /// The kinds of [`Error`].
@@ -35,16 +49,39 @@ pub enum ErrorKind {
     Io,
     /// The observer asked to stop.
     Cancelled,
+    /// The manifest is authentic, but a newer one has been written, and the latest was demanded.
+    NotLatest,
+    /// The tree is empty, as a disk that is not mounted would be, and its manifest is not.
+    EmptyTree,
+    /// The job needs a manifest of format 2.
+    OldFormat,
+    /// A checksum list is not understood.
+    BadList,
 }
 
 impl ErrorKind {
     /// Whether something failed to verify (exit status 1), and not the job to run (status 2).
     pub fn is_inauthentic(self) -> bool {
-        matches!(self, Self::WrongKey | Self::BadManifest | Self::WrongLabel)
+        use ErrorKind::{BadList, BadManifest, EmptyTree, NotLatest, WrongKey, WrongLabel};
+
+        matches!(self, WrongKey | BadManifest | WrongLabel | NotLatest | EmptyTree | BadList)
+    }
+
+    /// An error of this kind. No part of the stable interface.
+    #[doc(hidden)]
+    pub fn because(self, message: impl Display) -> Error {
+        Error { kind: self, message: message.to_string(), flaw: None }
+    }
+}
+
+impl Flaw {
+    /// The flaw of the manifest that `error` refuses.
+    pub fn of(error: &Error) -> Option<Self> {
+        error.flaw
     }
 
     pub(crate) fn because(self, message: impl Display) -> Error {
-        Error { kind: self, message: message.to_string() }
+        Error { flaw: Some(self), ..ErrorKind::BadManifest.because(message) }
     }
 }
 
@@ -56,6 +93,14 @@ impl Error {
 
     pub(crate) fn with_kind(self, kind: ErrorKind) -> Self {
         Self { kind, ..self }
+    }
+
+    pub(crate) fn with_line(self, line: impl Display) -> Self {
+        Self { message: format!("{}\n{line}", self.message), ..self }
+    }
+
+    pub(crate) fn cancelled() -> Self {
+        ErrorKind::Cancelled.because("cancelled")
     }
 }
 
@@ -78,11 +123,5 @@ impl<T> Context<T> for io::Result<T> {
 }
 
 pub(crate) fn cannot(verb: &str, object: impl Display, error: &io::Error) -> Error {
-    ErrorKind::Io.because(format_args!("cannot {verb} {object}: {}", cause(error)))
-}
-
-/// The operating system's words, without its number.
-pub(crate) fn cause(error: &io::Error) -> String {
-    let text = error.to_string();
-    text.split(" (os error").next().unwrap_or_default().to_owned()
+    ErrorKind::Io.because(format_args!("cannot {verb} {object}: {}", words_of(error)))
 }

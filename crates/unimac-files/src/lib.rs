@@ -14,44 +14,54 @@
 //! assert_eq!((report.verdict, report.added), (Verdict::Differs, 1));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! Imports point one way, and never through this file:
+//!
+//! ```text
+//! ops ──▶ engine, state ──▶ manifest, source ──▶ key ──▶ model
+//! ```
 
-mod compare;
-mod content;
+mod engine;
 mod error;
-mod escape;
-mod filter;
-mod job;
 mod key;
-mod lookalike;
 mod manifest;
-mod name;
-mod place;
-mod reader;
-mod remote;
-mod report;
-mod store;
-mod sys;
-mod tag;
-mod verify;
-mod walk;
+mod model;
+mod ops;
+mod source;
+mod state;
 
+pub use engine::report::{Observer, Report, Verdict};
 pub use error::{Error, ErrorKind};
-pub use escape::printable;
-pub use key::{KeyId, MasterKey};
-pub use manifest::Header;
-pub use name::Name;
-pub use place::Place;
-pub use report::{Finding, Observer, Problem, Report, Verdict};
-pub use tag::{Accept, TagOptions, tag};
-pub use verify::{VerifyOptions, verify};
+pub use key::master::{KeyId, MasterKey};
+pub use manifest::{Header, TreeId};
+pub use model::escape::printable;
+pub use model::finding::{Cause, Finding, FolderMove, Move, Problem};
+pub use model::name::Name;
+pub use ops::TreeOptions;
+pub use ops::accept::{AcceptOptions, accept};
+pub use ops::scrub::{ScrubOptions, ScrubReport, scrub};
+pub use ops::status::status;
+pub use ops::tag::{Accept, TagOptions, tag};
+pub use ops::verify::{VerifyOptions, verify};
+pub use source::place::{Place, Remote};
 
-/// What the command and the Python package need besides. It may change in any release.
+/// What the command, the Python package and the stores need besides. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::content::absorb;
-    pub use crate::job::{Job, Outcome, Plan};
-    pub use crate::key::algorithm_key;
-    pub use crate::manifest::Content;
-    pub use crate::remote::{Reader, read_batch};
-    pub use crate::tag::has_manifest;
+    pub use crate::engine::job::{Job, Reading, Schemes};
+    pub use crate::engine::remote::Workers;
+    pub use crate::error::Flaw;
+    pub use crate::key::master::algorithm_key;
+    pub use crate::key::{Chunk, Scheme};
+    pub use crate::model::entry::{Described, Facts, Kind, Tags};
+    pub use crate::model::time::Time;
+    pub use crate::ops::message::absorb;
+    pub use crate::ops::tag::has_manifest;
+    pub use crate::ops::worker::read_batch;
+    pub use crate::source::place::{MANIFEST, Store, remote};
+    pub use crate::source::{
+        Abilities, Attributes, Child, Draft, Fault, Holds, Reader, Slot, Source, Take, Target,
+        overtaken,
+    };
+    pub use crate::state::usual_folder as usual_state_folder;
 }

@@ -7,7 +7,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use tempfile::TempDir;
-use unimac_files::internal::{Job, Outcome, Plan, Reader, read_batch};
+use unimac_files::internal::{self, Job, Reading, Schemes, Tags, read_batch};
 use unimac_files::{
     Error, ErrorKind, Header, MasterKey, Observer, Report, TagOptions, Verdict, VerifyOptions, tag,
     verify,
@@ -23,19 +23,27 @@ fn scene() -> (TempDir, MasterKey) {
 
 struct Workers<F>(F);
 
-impl<F: Fn(Plan, &[Job]) -> Vec<Outcome> + Sync> Reader for Workers<F> {
+impl<F: Fn(Schemes, &[Job]) -> Vec<Reading> + Sync> internal::Workers for Workers<F> {
+    fn width(&self) -> usize {
+        1
+    }
+
     fn read(
         &self,
-        plan: Plan,
+        plan: Schemes,
         jobs: &[Job],
-    ) -> Result<Vec<Outcome>, Box<dyn std::error::Error + Send + Sync>> {
+    ) -> Result<Vec<Reading>, Box<dyn std::error::Error + Send + Sync>> {
         Ok(self.0(plan, jobs))
     }
 }
 
-fn tag_with(tree: &TempDir, key: &MasterKey, reader: &dyn Reader) -> Result<Report, Error> {
+fn tag_with(
+    tree: &TempDir,
+    key: &MasterKey,
+    workers: &dyn internal::Workers,
+) -> Result<Report, Error> {
     let mut options = TagOptions::default();
-    options.reader = Some(reader);
+    options.workers = Some(workers);
     tag(&tree.path().into(), key, &options, &())
 }
 
@@ -44,9 +52,9 @@ fn workers_get_the_files_that_need_reading_and_no_others() {
     let (tree, key) = scene();
     let asked = Mutex::new(Vec::new());
     let workers = Workers(|plan, jobs: &[Job]| {
-        let describe = |job: &Job| format!("{} {} {}", job.name, job.check.is_some(), job.tag);
-        asked.lock().unwrap().push(jobs.iter().map(describe).collect::<Vec<_>>().join(", "));
-        read_batch(tree.path(), &[&key], plan, jobs, None).unwrap()
+        let describe = |job: &Job| format!("{} {} {}", job.name, job.check, job.fresh);
+        asked.lock().unwrap().extend(jobs.iter().map(describe));
+        read_batch(&tree.path().into(), &[&key], plan, jobs).unwrap()
     });
     let verdict = || tag_with(&tree, &key, &workers).unwrap().verdict;
     assert_eq!(verdict(), Verdict::Intact);
@@ -54,22 +62,24 @@ fn workers_get_the_files_that_need_reading_and_no_others() {
     assert_eq!(verdict(), Verdict::Differs);
     ["a", "b"].iter().for_each(|name| fs::remove_file(tree.path().join(name)).unwrap());
     assert_eq!(verdict(), Verdict::Differs);
+    asked.lock().unwrap().chunks_mut(2).for_each(<[_]>::sort);
     assert_eq!(
         *asked.lock().unwrap(),
-        ["a false true, b false true", "a true false, b true false"]
+        ["a false true", "b false true", "a true false", "b true false"]
     );
 }
 
 #[test]
 fn answers_that_do_not_fit_leave_no_manifest() {
-    let spoilers: [fn(&mut Vec<Outcome>); 2] = [
-        |outcomes| outcomes.truncate(1),
-        |outcomes| outcomes[1] = Outcome::Read { matches: true, fresh: None },
+    let spoilers: [fn(&mut Vec<Reading>); 3] = [
+        |readings| readings.truncate(readings.len() - 1),
+        |readings| readings[0].fresh = None,
+        |readings| readings[0].fresh = Some(Tags::Pieces(vec![[0; 16]; 2].into())),
     ];
     for spoil in spoilers {
         let (tree, key) = scene();
         let workers = Workers(|plan, jobs: &[Job]| {
-            let mut outcomes = read_batch(tree.path(), &[&key], plan, jobs, None).unwrap();
+            let mut outcomes = read_batch(&tree.path().into(), &[&key], plan, jobs).unwrap();
             spoil(&mut outcomes);
             outcomes
         });
@@ -105,6 +115,8 @@ fn a_file_of_another_size_is_not_read() {
     let data = tree.path().into();
     assert_eq!(tag(&data, &key, &TagOptions::default(), &()).unwrap().bytes, 11);
     fs::write(tree.path().join("b"), "longer than before").unwrap();
+    let edited = fs::File::options().write(true).open(tree.path().join("b")).unwrap();
+    edited.set_modified(std::time::UNIX_EPOCH).unwrap();
     let meter = Meter::default();
     let report = verify(&data, &key, &VerifyOptions::default(), &meter).unwrap();
     assert_eq!((report.changed, meter.total.into_inner(), meter.read.into_inner()), (1, 11, 5));

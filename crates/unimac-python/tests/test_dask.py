@@ -29,9 +29,9 @@ def client():
 
 @pytest.fixture
 def submitted(client, monkeypatch):
-    """The function and the batches of each call that gives the cluster work."""
-    calls, real = [], client.map
-    monkeypatch.setattr(client, "map", lambda *a, **k: calls.append(a) or real(*a, **k))
+    """The function and the argument of each task that the cluster is given."""
+    calls, real = [], client.submit
+    monkeypatch.setattr(client, "submit", lambda *a, **k: calls.append(a) or real(*a, **k))
     return calls
 
 
@@ -72,7 +72,7 @@ def test_small_files_are_batched(client, submitted, tree, key_file):
     for i in range(3000):
         (tree / "folder" / str(i)).write_text(str(i))
     assert tag_tree(tree, key_file, reader=Reader(client))
-    assert 2 < sum(len(batches) for _, batches in submitted) < 20
+    assert 1 < len(submitted) < 20
     assert verify_tree(tree, key_file).unchanged == 3007
 
 
@@ -115,8 +115,8 @@ def test_a_killed_worker_leaves_no_partial_manifest(client, tree, key_file, tmp_
     assert tag_tree(tree, key_file, algorithm="hmac-sha256")
     old = (tree / "MANIFEST.unimac").read_bytes()
     for i in range(3):
-        with open(tree / f"sparse{i}", "wb") as sparse:
-            sparse.truncate(64 << 20)
+        with open(tree / f"large{i}", "wb") as large:
+            large.write(os.urandom(1 << 20) * 64)
     tokens = tmp_path / "tokens"
     tokens.mkdir()
     for i in range(deaths):

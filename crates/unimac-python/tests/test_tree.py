@@ -93,9 +93,10 @@ def test_errors_have_the_usual_types(tree, key_file):
 
 def test_ctrl_c_stops_a_tree(tree, key_file):
     with open(tree / "sparse", "wb") as sparse:
-        sparse.truncate(1 << 40)
+        # Holes are not read, but there are two million pieces to record.
+        sparse.truncate((1 << 44) - 4096)
     before = sorted(os.listdir(tree))
     with pytest.raises(KeyboardInterrupt):
-        threading.Timer(0.2, signal.raise_signal, [signal.SIGINT]).start()
+        threading.Timer(0.02, signal.raise_signal, [signal.SIGINT]).start()
         tag_tree(tree, key_file)
     assert sorted(os.listdir(tree)) == before

@@ -139,8 +139,25 @@ fn only_checks_a_part() {
     scene.shell("touch tree/sub/new").is(0);
     scene.run("verify tree --only sub/").is(1).finds(&["added sub/new"]);
     scene.run("verify tree --only sub/twin1").is(0).says("1 unchanged");
-    scene.run("verify tree --only tree/sub").is(2).says("nothing to check at tree/sub");
+    scene.run("verify tree --only absent").is(2).says("nothing to check at absent");
     scene.run("verify tree --only ../key").is(2).says("relative");
+}
+
+#[test]
+fn a_part_may_be_given_as_the_shell_completes_it() {
+    let scene = Scene::tagged();
+    scene.shell("rm tree/sub/twin2").is(0);
+    for part in ["tree/sub/", "./tree/sub/twin2", "$PWD/tree/sub", "tree/../tree/sub"] {
+        scene.shell(&format!("$U verify tree --only {part}")).is(1).finds(&["missing sub/twin2"]);
+    }
+    scene
+        .shell("cd tree/sub && $U verify .. --key ../../key --only twin1")
+        .is(0)
+        .says("1 unchanged");
+    scene.run("verify tree --only tree/link").is(0).says("OK in the part checked, 0 B");
+    // Where it could be either, it is relative to the tree, also if it is only in the manifest.
+    scene.shell("mkdir -p tree/tree/sub && $U tag tree --update && rm -r tree/tree").is(0);
+    scene.run("verify tree --only tree/sub").is(1).finds(&["missing tree/sub"]);
 }
 
 #[test]
@@ -162,19 +179,20 @@ fn json_is_one_object_however_the_run_ends() {
     scene.shell("rm tree/a && touch 'tree/z\"'").is(0);
     let report = scene.run("tag tree --json").is(1).json();
     let findings = json!([
-        {"problem": "missing", "path": "a", "detail": null},
-        {"problem": "added", "path": "z\"", "detail": null},
+        {"problem": "missing", "path": "a", "detail": null, "cause": null, "ranges": null},
+        {"problem": "added", "path": "z\"", "detail": null, "cause": null, "ranges": null},
     ]);
     assert_eq!(
         [&report["ok"], &report["written"], &report["findings"]],
         [&json!(false), &json!(false), &findings]
     );
-    let report = scene.run("verify tree/sub --json").is(2).json();
+    scene.write("other/file", "");
+    let report = scene.run("verify other --json").is(2).json();
     assert!(report["error"].as_str().unwrap().contains("no manifest"));
 }
 
 #[test]
-fn more_paths_than_one_batch() {
+fn more_paths_than_the_window_holds() {
     let scene = Scene::new();
     (0..5000).for_each(|i| scene.write(format!("tree/many/{}/{i}", i % 7), i.to_string()));
     scene.run("tag tree").is(0).says("5015 paths");

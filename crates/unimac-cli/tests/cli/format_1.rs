@@ -11,7 +11,7 @@ use unimac::Algorithm;
 use crate::Scene;
 
 /// A scene with the folders `sizes`, `names` and `settings`, and the fixtures in `1`.
-fn scene() -> Scene {
+pub fn scene() -> Scene {
     let scene = Scene::new();
     let fixtures = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/format-1");
     symlink(fixtures, scene.path("1")).unwrap();

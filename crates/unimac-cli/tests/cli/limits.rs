@@ -36,7 +36,8 @@ fn blank_lines_count_towards_a_line_and_take_linear_time() {
 
 #[test]
 fn the_excludes_together_may_fill_one_line() {
-    let scene = Scene::tagged();
+    let scene = Scene::new();
+    scene.run("tag tree --format 1").is(0);
     let manifest = scene.read(MANIFEST);
     let line = format!("\nexclude /{}", "x".repeat(1024 - "exclude /".len()));
     let with = |lines: &str| manifest.replace("label tree", &format!("label a{lines}"));
@@ -55,7 +56,7 @@ fn a_manifest_of_the_greatest_size_is_not_refused_for_its_size() {
 }
 
 #[test]
-fn a_refused_change_outranks_trouble_that_ends_the_run() {
+fn a_refused_change_needs_no_room_for_a_new_manifest() {
     let scene = Scene::tagged();
     // Escaped, these paths fill more than the 16 MiB of a manifest that stay in memory.
     scene.write("tree/z/leaf", "");
@@ -67,6 +68,6 @@ fn a_refused_change_outranks_trouble_that_ends_the_run() {
     let tag = |flag| scene.command(&format!("tag tree {flag}")).env("TMPDIR", "absent").run();
     tag("--add").is(2).says("working copy");
     scene.write("tree/a", "changed");
-    tag("--add").is(1).says("working copy");
+    tag("--add").is(1).says("NOT TAGGED");
     tag("--update").is(2).says("working copy");
 }

@@ -1,26 +1,35 @@
 //! The command, run as a user runs it.
 #![cfg(unix)]
 
+mod accept;
 mod changes;
 #[cfg(target_os = "linux")]
 mod faults;
 #[cfg(target_os = "linux")]
 mod format_1;
+#[cfg(target_os = "linux")]
+mod format_2;
+mod guards;
 mod keys;
 mod limits;
 mod manifests;
 mod other_commands;
+mod salvage;
+mod scrub;
 mod slips;
+mod state;
 mod streams;
 mod updates;
 
 use std::ffi::OsStr;
 use std::fs;
 use std::io::Write;
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
 const KEY: &str = "unimac-key-1:000102030405060708090a0b0c0d0e0f101112131415161718191a1b1c1d1e1f\n";
+const PIECE: usize = 64 << 10;
 const MANIFEST: &str = "tree/MANIFEST.unimac";
 
 /// A scratch folder that is also the home folder, with the file `key` and a small `tree`.
@@ -60,9 +69,39 @@ impl Scene {
         fs::read_to_string(self.path(name)).unwrap()
     }
 
+    /// Flips a bit, and leaves the time as it was.
+    fn rot(&self, name: &str, offset: u64) {
+        let file = fs::File::options().read(true).write(true).open(self.path(name)).unwrap();
+        let (time, mut byte) = (file.metadata().unwrap().modified().unwrap(), [0]);
+        file.read_exact_at(&mut byte, offset).unwrap();
+        file.write_all_at(&[byte[0] ^ 4], offset).unwrap();
+        file.set_modified(time).unwrap();
+    }
+
+    /// Writes a file, with a time that is plainly later than the one that it had.
+    fn edit(&self, name: &str, content: impl AsRef<[u8]>) {
+        let time = self.path(name).metadata().unwrap().modified().unwrap();
+        self.write(name, content);
+        let file = fs::File::open(self.path(name)).unwrap();
+        file.set_modified(time + std::time::Duration::new(60, 12_345)).unwrap();
+    }
+
+    /// The line of the manifest for a path.
+    fn line_of(&self, name: &str) -> Option<String> {
+        self.read(MANIFEST).lines().find(|line| line.ends_with(&format!(" {name}"))).map(Into::into)
+    }
+
+    /// The files in the state folder whose names end so.
+    fn state_files(&self, ending: &str) -> Vec<String> {
+        let found =
+            self.shell(&format!("find .local/state/unimac -type f -name '*{ending}' | sort"));
+        found.out.lines().map(Into::into).collect()
+    }
+
     fn program(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
         command.current_dir(self.0.path()).env("HOME", self.0.path()).env("UNIMAC_KEY_FILE", "key");
+        command.env_remove("XDG_STATE_HOME").env_remove("CLICOLOR_FORCE");
         command.env_remove("XDG_CONFIG_HOME").env_remove("UNIMAC_KEY").stdin(Stdio::null());
         command
     }
@@ -134,13 +173,24 @@ impl Run {
         self
     }
 
-    /// The findings must be exactly these, written with single spaces.
+    #[track_caller]
+    fn never_says(self, text: &str) -> Self {
+        assert!(!self.out.contains(text) && !self.err.contains(text), "{text:?} in {self:#?}");
+        self
+    }
+
+    /// The findings must be exactly these, written with single spaces and without their causes.
     #[track_caller]
     fn finds(self, expected: &[&str]) -> Self {
         let is_finding = |line: &&str| {
             ["changed ", "missing ", "added ", "unreadable "].iter().any(|p| line.starts_with(p))
         };
-        let squeeze = |line: &str| line.split_whitespace().collect::<Vec<_>>().join(" ");
+        let squeeze = |line: &str| {
+            let line = ["  (edited", "  (damaged"]
+                .iter()
+                .fold(line, |line, cause| line.split(cause).next().unwrap());
+            line.split_whitespace().collect::<Vec<_>>().join(" ")
+        };
         assert_eq!(
             self.out.lines().filter(is_finding).map(squeeze).collect::<Vec<_>>(),
             expected,

@@ -6,32 +6,35 @@ use sha2::Sha256;
 use crate::{MANIFEST, Scene};
 
 /// A key derived as `docs/formats.md` says.
-fn derived(purpose: &str, len: usize) -> Vec<u8> {
+pub fn derived(purpose: &str, len: usize) -> Vec<u8> {
     let mut key = vec![0; len];
     let master: Vec<u8> = (0..32).collect();
     hkdf::Hkdf::<Sha256>::new(None, &master)
-        .expand(format!("unimac 1 {purpose}").as_bytes(), &mut key)
+        .expand(format!("unimac {purpose}").as_bytes(), &mut key)
         .unwrap();
     key
 }
 
 /// `manifest` with a seal that is right for the lines above it.
-fn resealed(manifest: &str) -> String {
+pub fn resealed(manifest: &str) -> String {
+    let format = &manifest["unimac-manifest ".len()..][..1];
     let body = &manifest[..manifest.rfind("seal ").unwrap()];
-    let seal =
-        hmac::Hmac::<Sha256>::new_from_slice(&derived("seal", 32)).unwrap().chain_update(body);
+    let seal = hmac::Hmac::<Sha256>::new_from_slice(&derived(&format!("{format} seal"), 32))
+        .unwrap()
+        .chain_update(body);
     format!("{body}seal {}\n", hex::encode(seal.finalize().into_bytes()))
 }
 
 #[test]
-fn the_format_is_as_documented() {
-    let scene = Scene::tagged();
+fn format_1_is_as_documented() {
+    let scene = Scene::new();
+    scene.run("tag tree --format 1").is(0);
     let manifest = scene.read(MANIFEST);
     assert_eq!(resealed(&manifest), manifest);
-    assert!(manifest.contains(&format!("\nkey-id {}\n", hex::encode(derived("key-id", 8)))));
+    assert!(manifest.contains(&format!("\nkey-id {}\n", hex::encode(derived("1 key-id", 8)))));
     let fields: Vec<_> =
         manifest.lines().find(|line| line.ends_with(" a")).unwrap().split(' ').collect();
-    let key = hex::encode(derived("content lemac-tree", 16));
+    let key = hex::encode(derived("1 content lemac-tree", 16));
     scene
         .run(&format!(
             "mac -a lemac-tree --key-hex {key} --nonce {} --verify {} tree/a",
@@ -61,7 +64,10 @@ fn any_byte_changed() {
         let mut altered = manifest.clone();
         altered[at] ^= 1 << rng.u8(..8);
         scene.write(MANIFEST, altered);
-        assert_eq!(scene.run("verify tree").is(1).out, "", "nothing unauthenticated is shown");
+        let line = 1 + manifest[..at].iter().filter(|&&byte| byte == b'\n').count();
+        let run =
+            scene.run("verify tree").is(1).says(&format!("line {line}")).never_says("--force");
+        assert_eq!(run.out, "", "nothing unauthenticated is shown");
     }
 }
 
@@ -89,7 +95,8 @@ fn a_line_dropped_repeated_added_or_taken_from_an_older_manifest() {
 
 #[test]
 fn each_kind_of_failure_has_its_own_message() {
-    let scene = Scene::tagged();
+    let scene = Scene::new();
+    scene.run("tag tree --format 1").is(0);
     let manifest = scene.read(MANIFEST);
     scene.run("keygen other").is(0);
     scene.run("verify tree --key other").is(1).says("another key");
@@ -97,7 +104,7 @@ fn each_kind_of_failure_has_its_own_message() {
         .shell("head -3 tree/MANIFEST.unimac | $U verify tree --key other -m -")
         .is(1)
         .says("another key");
-    let id = format!("key-id {}", hex::encode(derived("key-id", 8)));
+    let id = format!("key-id {}", hex::encode(derived("1 key-id", 8)));
     scene.write("damaged", scene.read(MANIFEST).replace(&id, "key-id 0000000000000000"));
     scene
         .run("verify tree -m damaged")
@@ -105,7 +112,8 @@ fn each_kind_of_failure_has_its_own_message() {
         .says("altered or damaged: line 3 gives the wrong key id");
     for (altered, message) in [
         (manifest.replace("lemac-tree", "lemac0"), "has been altered"),
-        (manifest.replace("manifest 1", "manifest 27"), "version 27"),
+        (resealed(&manifest.replace("manifest 1", "manifest 7")), "version 7"),
+        (manifest.replace("manifest 1", "manifest 3"), "line 1 gives the wrong format"),
         (resealed(&manifest.replace("lemac-tree", "future")), "uses future"),
         (resealed(&manifest.replace(" a\n", " /etc/passwd\n")), "relative path"),
         (resealed(&manifest.replace(" a\n", " %2E%2E/key\n")), "relative path"),

@@ -33,8 +33,14 @@ fn a_manifest_never_replaces_another_key() {
 #[test]
 fn a_path_without_a_manifest_is_pointed_to_the_right_one() {
     let scene = Scene::tagged();
-    scene.run("verify tree/sub").is(2).says("/tree has one").says("--only");
-    scene.run("verify tree/sub/twin1").is(2).says("/tree has one");
+    scene.run("verify tree/sub").is(0).says("taken as a part of tree").says("3 unchanged");
+    scene.shell("cd tree/sub && $U verify twin1 --key ../../key").is(0).says("1 unchanged");
+    scene
+        .shell("rm tree/sub/twin1 && $U verify tree/sub/twin1")
+        .is(1)
+        .finds(&["missing sub/twin1"]);
+    scene.run("status tree/sub").is(1).finds(&["missing sub/twin1"]);
+    scene.run("verify tree/absent").is(2).says("nothing to check");
     scene.run(&format!("verify {MANIFEST}")).is(2).says("That is a manifest");
     scene.write("other/file", "");
     scene.run("verify other").is(2).says("-m FILE");
@@ -46,6 +52,8 @@ fn doubtful_settings_draw_a_warning() {
     let scene = Scene::new();
     scene.run("tag tree --exclude tree/sub").is(0).says("did you mean /sub?");
     scene.run("tag tree --exclude *.tmp").is(0).says("drop tree/sub");
+    scene.shell("$U tag tree -m - --exclude $PWD/tree/sub").is(0).says("did you mean /sub?");
+    scene.run("tag tree -m - --exclude *").is(0).says("leave out everything");
     scene.run("tag tree -a lemac0").is(0).says("superseded");
     assert_eq!(scene.run("tag tree --exclude *.tmp --exclude tree/").is(0).err, "");
 }
@@ -54,7 +62,7 @@ fn doubtful_settings_draw_a_warning() {
 fn usage_errors_give_a_tip() {
     let scene = Scene::new();
     scene.run("verify tree --update").is(2).says("only `unimac tag`");
-    scene.run("tag tree --only sub").is(2).says("only `unimac verify`");
+    scene.run("tag tree --only sub").is(2).says("`unimac accept --only`");
     scene.run("verify tree other").is(2).says("one path at a time");
     assert!(!scene.run("tag tree -a sha256").is(2).says("hmac-sha256").err.contains("umac64"));
 }

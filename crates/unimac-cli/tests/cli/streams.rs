@@ -17,7 +17,7 @@ fn a_file_and_a_stream_are_interchangeable() {
     let manifest = scene.pipe("tag - -m -", &data).is(0).out;
     scene.pipe("verify image.iso -m -", manifest.as_bytes()).is(0);
     scene.pipe("verify tree -m image.iso.unimac", b"").is(1);
-    scene.write("image.iso", "other");
+    scene.edit("image.iso", "other");
     scene.run("verify image.iso").is(1).finds(&["changed image.iso"]);
     scene.run("verify -").is(2).says("-m FILE");
     scene.run("verify image.iso --only a").is(2).says("not a folder");

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use crate::{MANIFEST, Runs, Scene, noise};
 
 fn line_of(scene: &Scene, name: &str) -> String {
-    scene.read(MANIFEST).lines().find(|line| line.ends_with(&format!(" {name}"))).unwrap().into()
+    scene.line_of(name).unwrap()
 }
 
 #[test]
@@ -25,8 +25,9 @@ fn no_change_is_blessed_silently() {
 }
 
 #[test]
-fn an_update_keeps_unchanged_lines_and_draws_new_nonces() {
-    let scene = Scene::tagged();
+fn an_update_in_format_1_keeps_unchanged_lines_and_draws_new_nonces() {
+    let scene = Scene::new();
+    scene.run("tag tree --format 1").is(0);
     let (a, b) = (line_of(&scene, "a"), line_of(&scene, "b"));
     scene
         .shell("printf ALPHA > tree/a && rm tree/link tree/sub.txt && touch tree/link tree/new")
@@ -64,7 +65,8 @@ fn only_force_replaces_what_does_not_authenticate() {
     scene.write(MANIFEST, "precious");
     scene.run("tag tree --update").is(1).says("--force");
     assert_eq!(scene.read(MANIFEST), "precious");
-    scene.run("tag tree --force").is(0);
+    scene.run("tag tree --force").is(0).says("kept as MANIFEST.unimac.was-1");
+    assert_eq!(scene.read("tree/MANIFEST.unimac.was-1"), "precious");
     scene.run("verify tree").is(0);
     for target in
         ["tag tree -m key", "tag tree/a -m tree/a", "tag tree -m /dev/null", "tag tree -m tree"]

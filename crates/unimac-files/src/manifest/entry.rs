@@ -1,146 +1,176 @@
-//! The line that describes one path.
+//! The lines that describe one path.
 
 use std::fmt;
 
-use base16ct::HexDisplay;
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
-use super::word;
-use crate::Name;
-use crate::escape::{Escaped, unescape};
+use super::header::Header;
+use super::{hex, number, value, word};
+use crate::model::entry::{Content, Entry, Kind, PieceTag, Special, Tags, piece_count};
+use crate::model::escape::{Escaped, unescape};
+use crate::model::name::Name;
+use crate::model::time::Time;
 
-/// `C` is what is known of a file's bytes: nothing yet, for an entry that comes from the walk.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Entry<C = Content> {
-    pub name: Name,
-    pub kind: Kind<C>,
-    /// Permission bits, if they are sealed. A link has none.
-    pub mode: Option<u16>,
+/// What the header says of the form of the entries.
+#[derive(Clone, Copy)]
+pub struct Layout {
+    pub modes: bool,
+    /// `None` in format 1.
+    pub piece_size: Option<u64>,
+    /// Of the nonce and the tag in format 1, if the algorithm is known.
+    pub lengths: Option<(usize, usize)>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub enum Kind<C = Content> {
-    File(C),
-    Dir,
-    /// With its target.
-    Link(Vec<u8>),
-    Special(Special),
-}
-
+/// The part of a line that is wrong.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Special {
-    Fifo,
-    Socket,
-    Char,
-    Block,
+pub enum Field {
+    Type,
+    Mode,
+    Size,
+    Time,
+    Nonce,
+    Tag,
+    Path,
+    Target,
 }
 
-/// What a manifest says of a file's bytes. None of it is secret.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Content {
-    /// In bytes.
-    pub size: u64,
-    /// Empty if the algorithm takes none.
-    pub nonce: SmallVec<[u8; 16]>,
-    /// The algorithm's own tag of the bytes.
-    pub tag: SmallVec<[u8; 16]>,
-}
-
-impl Content {
-    /// Copies the nonce and the tag.
-    pub fn new(size: u64, nonce: &[u8], tag: &[u8]) -> Self {
-        Self { size, nonce: nonce.into(), tag: tag.into() }
+impl fmt::Display for Field {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
     }
 }
 
-impl<C> Kind<C> {
-    pub fn word(&self) -> &'static str {
-        match self {
-            Self::File(_) => "file",
-            Self::Dir => "dir",
-            Self::Link(_) => "link",
-            Self::Special(Special::Fifo) => "fifo",
-            Self::Special(Special::Socket) => "socket",
-            Self::Special(Special::Char) => "char",
-            Self::Special(Special::Block) => "block",
-        }
+impl Layout {
+    pub fn of(header: &Header) -> Self {
+        let lengths = Some((header.algorithm.nonce_len(), header.algorithm.tag_len()));
+        Self { modes: header.modes, piece_size: header.piece_size, lengths }
     }
-}
 
-impl Entry<()> {
-    /// The entry to seal, unless it is a file and has no content.
-    pub fn with_content(self, content: Option<Content>) -> Option<Entry> {
-        let kind = match self.kind {
-            Kind::File(()) => Kind::File(content?),
-            Kind::Dir => Kind::Dir,
-            Kind::Link(target) => Kind::Link(target),
-            Kind::Special(special) => Kind::Special(special),
-        };
-        Some(Entry { name: self.name, kind, mode: self.mode })
-    }
-}
-
-impl Entry {
-    pub(super) fn parse(mut line: &[u8], modes: bool) -> Option<Self> {
+    /// An entry, with the tag of its first piece alone.
+    pub fn parse(self, mut line: &[u8]) -> Result<Entry, Field> {
         let line = &mut line;
         let type_word = word(line);
-        let mode = if modes && type_word != b"link" {
-            Some(number(word(line), 8)?.try_into().ok()?)
-        } else {
-            None
-        };
-        let mut kind = match type_word {
-            b"file" => {
-                let size = number(word(line), 10)?;
-                Kind::File(Content { size, nonce: hex(word(line))?, tag: hex(word(line))? })
-            }
+        let kind: Kind<()> = match type_word {
+            b"file" => Kind::File(()),
             b"dir" => Kind::Dir,
             b"link" => Kind::Link(Vec::new()),
             b"fifo" => Kind::Special(Special::Fifo),
             b"socket" => Kind::Special(Special::Socket),
             b"char" => Kind::Special(Special::Char),
             b"block" => Kind::Special(Special::Block),
-            _ => return None,
+            _ => return Err(Field::Type),
         };
+        let mode = (self.modes && type_word != b"link")
+            .then(|| number(word(line), 8).and_then(|mode| mode.try_into().ok()).ok_or(Field::Mode))
+            .transpose()?;
+        let content = kind.file().map(|()| self.content(line)).transpose()?;
         let name = match word(line) {
-            b"." if type_word == b"file" => Name::default(),
-            name => Name::new(unescape(name)?).filter(|name| !name.is_root())?,
+            b"." if content.is_some() => Name::default(),
+            name => (unescape(name).and_then(|name| Name::parse(&name)))
+                .filter(|name| !name.is_root())
+                .ok_or(Field::Path)?,
         };
-        if let Kind::Link(target) = &mut kind {
-            *target = unescape(word(line))?;
+        let (kind, last) = match kind.with(|()| content).expect("a file has its content") {
+            Kind::Link(_) => {
+                (Kind::Link(unescape(word(line)).ok_or(Field::Target)?.into()), Field::Target)
+            }
+            kind => (kind, Field::Path),
+        };
+        if line.is_empty() { Ok(Entry { name, kind, mode }) } else { Err(last) }
+    }
+
+    fn content(self, line: &mut &[u8]) -> Result<Content, Field> {
+        let size = number(word(line), 10).ok_or(Field::Size)?;
+        if self.piece_size.is_none() {
+            let (nonce_len, tag_len) = self.lengths.unzip();
+            let nonce = bytes(word(line), nonce_len).ok_or(Field::Nonce)?;
+            let tag = bytes(word(line), tag_len).ok_or(Field::Tag)?;
+            return Ok(Content { size, time: None, tags: Tags::Whole { nonce, tag } });
         }
-        line.is_empty().then_some(Self { name, kind, mode })
+        let time = match word(line) {
+            b"-" => None,
+            field => Some(time(field).ok_or(Field::Time)?),
+        };
+        Ok(Content {
+            size,
+            time,
+            tags: Tags::Pieces(smallvec![hex(word(line)).ok_or(Field::Tag)?]),
+        })
+    }
+
+    /// How many `piece` lines follow the entry's own.
+    pub fn further_pieces(self, entry: &Entry) -> u64 {
+        let file = entry.kind.file().zip(self.piece_size);
+        file.map_or(0, |(content, piece_size)| piece_count(content.size, piece_size) - 1)
+    }
+
+    /// The fields of a line that begins with `type_word`.
+    pub fn fields(self, type_word: &[u8]) -> impl Iterator<Item = Field> {
+        use Field::{Mode, Nonce, Path, Size, Tag, Target, Time, Type};
+
+        let fields: &[Field] = match type_word {
+            b"file" if self.piece_size.is_some() => &[Type, Mode, Size, Time, Tag, Path],
+            b"file" => &[Type, Mode, Size, Nonce, Tag, Path],
+            b"piece" => &[Type, Tag],
+            b"link" => &[Type, Path, Target],
+            _ => &[Type, Mode, Path],
+        };
+        fields.iter().copied().filter(move |&field| self.modes || field != Mode)
     }
 }
 
-fn number(field: &[u8], radix: u32) -> Option<u64> {
-    u64::from_str_radix(str::from_utf8(field).ok()?, radix).ok()
+pub fn parse_piece(line: &[u8]) -> Result<PieceTag, Field> {
+    hex(value(line, "piece").ok_or(Field::Type)?).ok_or(Field::Tag)
 }
 
-fn hex(field: &[u8]) -> Option<SmallVec<[u8; 16]>> {
+fn time(field: &[u8]) -> Option<Time> {
+    let (seconds, nanos) = field.split_at_checked(field.len().checked_sub(10)?)?;
+    let digits = nanos.strip_prefix(b".").filter(|digits| digits[0].is_ascii_digit())?;
+    let seconds = str::from_utf8(seconds).ok()?.parse().ok()?;
+    Some(Time { seconds, nanos: number(digits, 10)? as u32 })
+}
+
+fn bytes(field: &[u8], len: Option<usize>) -> Option<SmallVec<[u8; 16]>> {
     let digits = if field == b"-" { &[] } else { field };
     let mut bytes = SmallVec::from_elem(0, digits.len() / 2);
-    base16ct::lower::decode(digits, &mut bytes).is_ok().then_some(bytes)
+    let fits = len.is_none_or(|len| len == bytes.len());
+    (fits && base16ct::lower::decode(digits, &mut bytes).is_ok()).then_some(bytes)
 }
 
-impl fmt::Display for Entry {
+/// An entry's own line, without those of its further pieces.
+pub struct Line<'a>(pub &'a Entry, pub Layout);
+
+impl fmt::Display for Line<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.kind.word())?;
-        if let Some(mode) = self.mode {
-            write!(f, " {mode:04o}")?;
+        let Self(Entry { name, kind, mode }, layout) = self;
+        f.write_str(kind.word())?;
+        if layout.modes && !matches!(kind, Kind::Link(_)) {
+            // A store may keep no permission bits, and yet be given a new path.
+            write!(f, " {:04o}", mode.unwrap_or(if kind.is_dir() { 0o755 } else { 0o644 }))?;
         }
-        if let Kind::File(Content { size, nonce, tag }) = &self.kind {
-            let none = if nonce.is_empty() { "-" } else { "" };
-            write!(f, " {size} {none}{:x} {:x}", HexDisplay(nonce), HexDisplay(tag))?;
+        if let Kind::File(Content { size, time, tags }) = kind {
+            match (tags, time) {
+                (Tags::Whole { nonce, tag }, _) => {
+                    let none = if nonce.is_empty() { "-" } else { "" };
+                    write!(f, " {size} {none}{} {}", Hex(nonce), Hex(tag))?;
+                }
+                (Tags::Pieces(tags), Some(time)) => write!(f, " {size} {time} {}", Hex(&tags[0]))?,
+                (Tags::Pieces(tags), None) => write!(f, " {size} - {}", Hex(&tags[0]))?,
+            }
         }
-        write!(
-            f,
-            " {}",
-            Escaped::field(if self.name.is_root() { b"." } else { self.name.as_bytes() })
-        )?;
-        if let Kind::Link(target) = &self.kind {
+        write!(f, " {}", Escaped::field(if name.is_root() { b"." } else { name.as_bytes() }))?;
+        if let Kind::Link(target) = kind {
             write!(f, " {}", Escaped::field(target))?;
         }
         Ok(())
+    }
+}
+
+/// At most 32 bytes in hex, written in one call.
+pub struct Hex<'a>(pub &'a [u8]);
+
+impl fmt::Display for Hex<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(base16ct::lower::encode_str(self.0, &mut [0; 64]).map_err(|_| fmt::Error)?)
     }
 }

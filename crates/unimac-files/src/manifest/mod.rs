@@ -1,41 +1,52 @@
-//! The manifest, whose format `docs/formats.md` defines.
+//! The manifest, whose formats `docs/formats.md` defines.
 
 mod entry;
 mod header;
 mod lines;
 mod read;
+mod salvage;
+mod sealed;
+mod spool;
 mod write;
 
-#[cfg(unix)]
-pub use entry::Special;
-pub use entry::{Content, Entry, Kind};
-pub use header::{Header, is_allowed};
-pub use read::{Entries, Sealed};
-pub use write::Writer;
+pub use header::{Header, TreeId, is_allowed, is_piece_size};
+pub use read::{open, resembles_a_manifest};
+pub use salvage::{first_difference, salvage, tree_claimed};
+pub use sealed::{Entries, Manifest};
+pub use write::{Edit, Writer};
 
-use tempfile::SpooledTempFile;
-
-const FIRST_LINE: &str = "unimac-manifest 1";
+/// The formats that this release reads and writes.
+pub const FORMATS: [u32; 2] = [1, 2];
+/// The first line is this, a space and the format.
+const MAGIC: &str = "unimac-manifest";
 
 /// The most bytes in a manifest: about a hundred million files.
 const MAX_LEN: u64 = 16 << 30;
 /// The most bytes in a line, together with the blank lines before it.
 const MAX_LINE_LEN: usize = 1 << 20;
 
-const IN_MEMORY: usize = 16 << 20;
-
-/// A private copy of a manifest: in memory while it is small, then in a temporary file that has no
-/// name. So memory does not grow with the tree, and nobody can change a manifest after its check.
-fn spool() -> SpooledTempFile {
-    SpooledTempFile::new(IN_MEMORY)
-}
-
-const SPOOL: &str = "the working copy of the manifest (in the temporary folder)";
+/// A file with more pieces would alone make a manifest too large to write.
+pub const MAX_PIECES: u64 = MAX_LEN / 2 / "piece 0123456789abcdef0123456789abcdef\n".len() as u64;
 
 /// Splits off the text before the first space, or takes it all.
 fn word<'a>(line: &mut &'a [u8]) -> &'a [u8] {
-    let end = line.iter().position(|&byte| byte == b' ').unwrap_or(line.len());
+    let end = memchr::memchr(b' ', line).unwrap_or(line.len());
     let word = &line[..end];
     *line = line.get(end + 1..).unwrap_or_default();
     word
+}
+
+/// What follows the first word of `line`, if that is `name`.
+fn value<'a>(line: &'a [u8], name: &str) -> Option<&'a [u8]> {
+    let rest = line.strip_prefix(name.as_bytes())?;
+    if rest.is_empty() { Some(rest) } else { rest.strip_prefix(b" ") }
+}
+
+fn number(field: &[u8], radix: u32) -> Option<u64> {
+    u64::from_str_radix(str::from_utf8(field).ok()?, radix).ok()
+}
+
+fn hex<const N: usize>(field: &[u8]) -> Option<[u8; N]> {
+    let mut bytes = [0; N];
+    (field.len() == 2 * N && base16ct::lower::decode(field, &mut bytes).is_ok()).then_some(bytes)
 }

@@ -1,64 +1,71 @@
 //! Checking a manifest's seal. Until that has passed, nothing in it is shown or acted on, but for
-//! the digits of its version and key id.
+//! the digits of its format and key id.
 
 use std::fmt::Display;
-use std::io::{BufRead, BufReader, BufWriter, Read, Seek, Write};
+use std::io::{BufRead, Read};
 
 use hmac::{Hmac, Mac};
 use sha2::Sha256;
-use tempfile::SpooledTempFile;
-use unimac::Algorithm;
 
+use super::entry::{Field, Hex, Layout, parse_piece};
+use super::header::{Header, TreeId, is_allowed, is_piece_size};
 use super::lines::{LineError, Lines, decoded};
-use super::{
-    Entry, FIRST_LINE, Header, IN_MEMORY, Kind, MAX_LEN, MAX_LINE_LEN, SPOOL, is_allowed, spool,
-    word,
-};
-use crate::error::{Context, cannot};
-use crate::escape::unescape;
-use crate::filter::Filter;
-use crate::name::MAX_DEPTH;
-use crate::{Error, ErrorKind, KeyId, MasterKey, Name, Place, printable};
+use super::sealed::Manifest;
+use super::spool::{IN_MEMORY, Spooling};
+use super::{FORMATS, MAGIC, MAX_LEN, MAX_LINE_LEN, hex, number, value};
+use crate::error::{Context, Error, ErrorKind, Flaw, cannot};
+use crate::key::master::{KeyId, MasterKey};
+use crate::model::escape::{printable, unescape};
+use crate::model::filter::Excludes;
+use crate::model::name::{MAX_DEPTH, Name};
 
-/// A manifest whose seal has been checked. There is no other way to get at one.
-pub struct Sealed {
-    pub header: Header,
-    /// The sum of its files' sizes.
-    pub bytes: u64,
-    pub entries: Entries,
-}
-
-impl Sealed {
-    /// `len` is the length of `input`, where that is known beforehand.
-    pub fn open(
-        input: impl Read,
-        len: Option<u64>,
-        key: &MasterKey,
-        place: &Place,
-    ) -> Result<Self, Error> {
-        let lines = Lines::new(decoded(input).cannot("read the manifest", place)?);
-        let mut parser = Parser { lines, seal: key.seal(), place };
-        if len.is_some_and(|len| len > MAX_LEN) {
-            return Err(parser.refusal(LineError::LongText));
-        }
-        parser.version()?;
-        let name = parser.field("algorithm")?;
-        let (theirs, ours) = (KeyId(parser.hex("key-id")?), key.id());
-        if theirs == ours {
-            return parser.after_key_id(&name, ours);
-        } else if len.is_none_or(|len| len > IN_MEMORY as u64) {
-            return Err(wrong_key(place, theirs, key));
-        }
-        // A small one is worth reading on: if the seal is good with our id in that line, the key is
-        // right and the line is not.
-        let damaged = parser.altered("gives the wrong key id");
-        Err(parser
-            .after_key_id(&name, ours)
-            .map_or_else(|_| wrong_key(place, theirs, key), |_| damaged))
+/// `len` is the length of `input`, where that is known beforehand. `place` is for messages.
+pub fn open(
+    input: impl Read,
+    len: Option<u64>,
+    key: &MasterKey,
+    place: &dyn Display,
+) -> Result<Manifest, Error> {
+    let lines = Lines::new(decoded(input).cannot("read the manifest", place)?);
+    let mut parser = Parser { lines, seal: key.seal(1), copy: Spooling::new(), place };
+    if len.is_some_and(|len| len > MAX_LEN) {
+        return Err(parser.refusal(LineError::LongText));
     }
+    let format = parser.format()?;
+    if FORMATS.contains(&format) {
+        return parser.after_format(format, key, len);
+    }
+    // One flipped bit makes a 3 of a 1 or a 2. If the rest passes as the last format, it was that.
+    let damaged = parser.altered("gives the wrong format");
+    let mut rest = Spooling::new();
+    while rest.len < IN_MEMORY as u64 && parser.advance().is_ok() && !parser.line().is_empty() {
+        rest.write(&[parser.line(), b"\n"].concat())?;
+    }
+    let rest = rest.finish()?;
+    let passes_as = |format| {
+        let text = format!("{MAGIC} {format}\n");
+        let mut input = text.as_bytes().chain(rest.clone());
+        open(&mut input as &mut dyn Read, None, key, place).is_ok()
+    };
+    Err(match FORMATS.into_iter().any(passes_as) {
+        true => damaged,
+        false => Flaw::Newer.because(format!(
+            "the manifest {place} has format version {format}, and this release reads 1 and 2"
+        )),
+    })
 }
 
-fn wrong_key(place: &Place, needed: KeyId, key: &MasterKey) -> Error {
+/// Whether a file that begins with `start` is a manifest, however damaged, or is empty.
+pub fn resembles_a_manifest(start: &[u8]) -> bool {
+    let text = Vec::from_iter(start.iter().copied().filter(|&byte| byte != 0));
+    let has = |words: &str| memchr::memmem::find(&text, words.as_bytes()).is_some();
+    let first_line = text.iter().position(u8::is_ascii_alphabetic).map(|start| &text[start..]);
+    first_line.is_some_and(|line| line.starts_with(MAGIC.as_bytes()))
+        || MAGIC.as_bytes().starts_with(start)
+        || has("algorithm ") && has("key-id ") && has("created ")
+}
+
+pub(super) fn wrong_key(place: &dyn Display, needed: KeyId, key: &MasterKey) -> Error {
     let origin = key.file().map_or("this key".into(), |file| printable(file).to_string());
     ErrorKind::WrongKey.because(format!(
         "the manifest {place} was made with another key: it needs key {needed}, and {origin} is {}",
@@ -66,27 +73,39 @@ fn wrong_key(place: &Place, needed: KeyId, key: &MasterKey) -> Error {
     ))
 }
 
-fn bad(place: &Place, what: impl Display) -> Error {
-    ErrorKind::BadManifest.because(format!("the manifest {place} {what}"))
+/// Whether two key ids are so alike that one must be the other, damaged.
+pub(super) fn is_nearly(a: KeyId, b: KeyId) -> bool {
+    a.0.iter().zip(b.0).filter(|&(&a, b)| a != b).count() <= 2
 }
 
 struct Parser<'a, R> {
     lines: Lines<R>,
-    /// Has taken in every line before the current one.
+    /// These two have taken in every line before the current one.
     seal: Hmac<Sha256>,
-    place: &'a Place,
+    copy: Spooling,
+    place: &'a dyn Display,
 }
 
 impl<R: BufRead> Parser<'_, R> {
+    fn line(&self) -> &[u8] {
+        self.lines.line()
+    }
+
     fn advance(&mut self) -> Result<(), Error> {
         self.lines.advance().map(drop).map_err(|error| self.refusal(error))
     }
 
     /// Counts the current line towards the seal, and moves on.
     fn accept(&mut self) -> Result<(), Error> {
-        self.seal.update(self.lines.line());
-        self.seal.update(b"\n");
+        for text in [self.lines.line(), b"\n"] {
+            self.seal.update(text);
+            self.copy.write(text)?;
+        }
         self.advance()
+    }
+
+    fn flawed(&self, flaw: Flaw, what: impl Display) -> Error {
+        flaw.because(format!("the manifest {} {what}", self.place))
     }
 
     fn refusal(&self, error: LineError) -> Error {
@@ -95,166 +114,208 @@ impl<R: BufRead> Parser<'_, R> {
             LineError::LongLine => {
                 self.altered(format!("is longer than the limit of {} MiB", MAX_LINE_LEN >> 20))
             }
-            LineError::LongText => {
-                bad(self.place, format!("is larger than the limit of {} GiB", MAX_LEN >> 30))
-            }
+            LineError::LongText => self.flawed(
+                Flaw::Damaged,
+                format!("is larger than the limit of {} GiB", MAX_LEN >> 30),
+            ),
         }
     }
 
     fn altered(&self, what: impl Display) -> Error {
-        bad(self.place, format!("has been altered or damaged: line {} {what}", self.lines.number))
+        let number = self.lines.number;
+        self.flawed(Flaw::Damaged, format!("has been altered or damaged: line {number} {what}"))
     }
 
     fn unexpected(&self, what: impl Display) -> Error {
-        match self.lines.line() {
-            b"" => bad(self.place, "has been altered or cut short: it ends before its seal"),
+        match self.line() {
+            b"" => {
+                self.flawed(Flaw::Damaged, "has been altered or cut short: it ends before its seal")
+            }
             _ => self.altered(what),
         }
     }
 
-    fn version(&mut self) -> Result<(), Error> {
+    fn format(&mut self) -> Result<u32, Error> {
         self.advance()?;
-        let line = self.lines.line();
-        let version = line
-            .strip_prefix(b"unimac-manifest ")
-            .and_then(|v| str::from_utf8(v).ok()?.parse::<u32>().ok());
-        match version {
-            _ if line == FIRST_LINE.as_bytes() => self.accept(),
-            _ if line.is_empty() => Err(bad(self.place, "is empty")),
-            Some(version @ (0 | 2..)) => Err(bad(
-                self.place,
-                format!("has format version {version}, and this release reads version 1"),
-            )),
-            _ => Err(bad(
-                self.place,
-                format!("is altered or not a manifest: it must begin `{FIRST_LINE}`"),
-            )),
+        let digits = value(self.line(), MAGIC).unwrap_or_default();
+        let format = number(digits, 10).and_then(|format| u32::try_from(format).ok());
+        if let Some(format) = format.filter(|format| format.to_string().as_bytes() == digits) {
+            return Ok(format);
+        } else if self.line().is_empty() {
+            return Err(self.flawed(Flaw::Damaged, "is empty"));
         }
+        let mut start = self.line().to_vec();
+        for _ in 0..3 {
+            start.extend(self.lines.advance().unwrap_or_default());
+        }
+        let flaw = if resembles_a_manifest(&start) { Flaw::Damaged } else { Flaw::Foreign };
+        let what = format!("is altered or not a manifest: line 1 must be `{MAGIC}` and its format");
+        Err(self.flawed(flaw, what))
     }
 
-    fn value(&self, name: &str) -> Option<&[u8]> {
-        let mut line = self.lines.line();
-        (word(&mut line) == name.as_bytes()).then_some(line)
+    /// The value of the current line, which must be the header's line `name`.
+    fn peek<T>(&self, name: &str, parse: impl Fn(&[u8]) -> Option<T>) -> Result<T, Error> {
+        let parsed = value(self.line(), name).and_then(parse);
+        parsed.ok_or_else(|| self.unexpected(format!("should give the {name}")))
     }
 
-    fn field(&mut self, name: &str) -> Result<String, Error> {
-        let text = self.value(name).and_then(|value| String::from_utf8(unescape(value)?).ok());
-        let text = text.ok_or_else(|| self.unexpected(format!("should give the {name}")))?;
+    fn field<T>(&mut self, name: &str, parse: impl Fn(&[u8]) -> Option<T>) -> Result<T, Error> {
+        let value = self.peek(name, parse)?;
+        self.accept().map(|()| value)
+    }
+
+    fn flag(&mut self, name: &str) -> Result<bool, Error> {
+        if self.line() == name.as_bytes() { self.accept().map(|()| true) } else { Ok(false) }
+    }
+
+    fn after_format(
+        mut self,
+        format: u32,
+        key: &MasterKey,
+        len: Option<u64>,
+    ) -> Result<Manifest, Error> {
+        self.seal = key.seal(format);
         self.accept()?;
-        Ok(text)
-    }
-
-    fn hex<const N: usize>(&self, name: &str) -> Result<[u8; N], Error> {
-        let bytes =
-            self.value(name).and_then(|hex| base16ct::lower::decode_vec(hex).ok()?.try_into().ok());
-        bytes.ok_or_else(|| {
-            self.unexpected(format!("should give the {name} in {} hex digits", 2 * N))
-        })
-    }
-
-    /// Takes the current line to give `key_id`, and goes on to the end.
-    fn after_key_id(mut self, algorithm_name: &str, key_id: KeyId) -> Result<Sealed, Error> {
-        let place = self.place;
-        self.seal.update(format!("key-id {key_id}\n").as_bytes());
-        self.advance()?;
-        let algorithm = algorithm_name.parse().ok().filter(|&algorithm| is_allowed(algorithm));
-        let (created, label) = (self.field("created")?, self.field("label")?);
-        let modes = self.lines.line() == b"modes";
-        if modes {
+        let algorithm = (self.lines.number, self.field("algorithm", text)?);
+        let (theirs, ours) = (KeyId(self.peek("key-id", hex)?), key.id());
+        if theirs == ours {
             self.accept()?;
+            return self.after_key_id(format, algorithm, ours);
         }
-        let excludes = self.excludes()?;
-        let (spool, bytes) = self.entries(modes, algorithm)?;
-        self.check_seal()?;
+        let (place, damaged) = (self.place, self.altered("gives the wrong key id"));
+        // A small one is worth reading on: if the seal is good with our id in that line, the key is
+        // right and the line is not.
+        let passes = || {
+            self.seal.update(format!("key-id {ours}\n").as_bytes());
+            self.advance().and_then(|()| self.after_key_id(format, algorithm, ours)).is_ok()
+        };
+        let is_small = len.is_some_and(|len| len <= IN_MEMORY as u64);
+        match is_nearly(theirs, ours) || is_small && passes() {
+            true => Err(damaged),
+            false => Err(wrong_key(place, theirs, key)),
+        }
+    }
+
+    fn after_key_id(
+        mut self,
+        format: u32,
+        (algorithm_line, algorithm_name): (u64, String),
+        key_id: KeyId,
+    ) -> Result<Manifest, Error> {
+        let (created, label) = (self.field("created", text)?, self.field("label", text)?);
+        let (mut tree, mut generation, mut piece_size) = (None, None, None);
+        if format == 2 {
+            tree = Some(TreeId(self.field("tree", hex)?));
+            generation = Some(self.field("generation", |v| number(v, 10).filter(|&n| n > 0))?);
+            let size = |value: &[u8]| number(value, 10).filter(|&size| is_piece_size(size));
+            piece_size = Some(self.field("piece-size", size)?);
+        }
+        let modes = self.flag("modes")?;
+        let follow_links = format == 2 && self.flag("follow-links")?;
+        let patterns = self.patterns()?;
+
+        let algorithm = algorithm_name.parse().ok().filter(|&algorithm| is_allowed(algorithm));
+        let lengths =
+            algorithm.map(|known: unimac::Algorithm| (known.nonce_len(), known.tag_len()));
+        let start = self.copy.len;
+        let (paths, bytes) = self.entries(Layout { modes, piece_size, lengths })?;
+        let entries = start..self.copy.len;
+        let seal = self.check_seal(algorithm.is_none().then_some(algorithm_line))?;
 
         let algorithm = algorithm.ok_or_else(|| {
-            let name = printable(algorithm_name);
-            bad(place, format!("uses {name}, which this release does not know"))
+            let name = printable(&algorithm_name);
+            self.flawed(Flaw::Newer, format!("uses {name}, which this release does not know"))
         })?;
-        Filter::new(&excludes, None, Vec::new())
-            .map_err(|error| bad(place, format!("is not understood: {error}")))?;
-        let header = Header { algorithm, key_id, created, label, modes, excludes };
-        let entries = Entries { lines: Lines::new(BufReader::new(spool)), modes };
-        Ok(Sealed { header, bytes, entries })
+        let excludes = Excludes::new(&patterns)
+            .map_err(|why| self.flawed(Flaw::Newer, format!("is not understood: {why}")))?;
+        let header = Header {
+            algorithm,
+            key_id,
+            created,
+            label,
+            modes,
+            excludes: patterns,
+            format,
+            tree,
+            generation,
+            piece_size,
+            follow_links,
+        };
+        let (len, text) = (self.copy.len, self.copy.finish()?);
+        Ok(Manifest { header, excludes, seal: Some(seal), paths, bytes, text, len, entries })
     }
 
-    fn excludes(&mut self) -> Result<Vec<String>, Error> {
-        let (mut excludes, mut len) = (Vec::new(), 0);
-        while self.value("exclude").is_some() {
+    fn patterns(&mut self) -> Result<Vec<String>, Error> {
+        let (mut patterns, mut len) = (Vec::new(), 0);
+        while value(self.line(), "exclude").is_some() {
             // These stay in memory, so together they get the limit of one line.
-            len += self.lines.line().len();
+            len += self.line().len();
             if len > MAX_LINE_LEN {
                 return Err(self.refusal(LineError::LongLine));
             }
-            excludes.push(self.field("exclude")?);
+            patterns.push(self.field("exclude", text)?);
         }
-        Ok(excludes)
+        Ok(patterns)
     }
 
-    /// Checks the entries and copies them to a spool. Also returns the sum of their sizes.
-    fn entries(
-        &mut self,
-        modes: bool,
-        algorithm: Option<Algorithm>,
-    ) -> Result<(SpooledTempFile, u64), Error> {
-        let mut copy = BufWriter::with_capacity(64 << 10, spool());
-        let (mut previous, mut bytes) = (None::<Name>, 0_u64);
-        while self.value("seal").is_none() {
-            let entry = Entry::parse(self.lines.line(), modes).ok_or_else(|| {
-                self.unexpected(format!(
-                    "is not an entry with a relative path of at most {MAX_DEPTH} levels"
-                ))
-            })?;
+    /// Checks the entries. Returns their number, and the sum of their sizes.
+    fn entries(&mut self, layout: Layout) -> Result<(u64, u64), Error> {
+        let (mut previous, mut paths, mut bytes) = (None::<Name>, 0, 0_u64);
+        while value(self.line(), "seal").is_none() {
+            let entry = layout.parse(self.line()).map_err(|field| self.bad_field(field))?;
             if previous.is_some_and(|previous| previous >= entry.name) {
-                return Err(self.altered("repeats a path or is out of order"));
+                let what = "repeats a path, or its path is out of order with the one above";
+                return Err(self.altered(what));
             }
-            if let Kind::File(content) = entry.kind {
-                let lengths = (content.nonce.len(), content.tag.len());
-                if algorithm.is_some_and(|known| lengths != (known.nonce_len(), known.tag_len())) {
-                    return Err(self.altered("has a nonce or tag of the wrong length"));
-                }
-                bytes = bytes.saturating_add(content.size);
-            }
-            previous = Some(entry.name);
-            copy.write_all(self.lines.line())
-                .and_then(|()| copy.write_all(b"\n"))
-                .cannot("write", SPOOL)?;
+            let line = self.lines.number;
             self.accept()?;
+            for _ in 0..layout.further_pieces(&entry) {
+                parse_piece(self.line()).map_err(|field| match field {
+                    Field::Type => self.unexpected(format!(
+                        "should be a piece of the file on line {line}, going by the size there"
+                    )),
+                    field => self.bad_field(field),
+                })?;
+                self.accept()?;
+            }
+            paths += 1;
+            bytes = bytes.saturating_add(entry.kind.file().map_or(0, |content| content.size));
+            previous = Some(entry.name);
         }
-        copy.rewind().cannot("write", SPOOL)?;
-        Ok((copy.into_parts().0, bytes))
+        Ok((paths, bytes))
     }
 
-    fn check_seal(mut self) -> Result<(), Error> {
-        let claimed: [u8; 32] = self.hex("seal")?;
+    fn bad_field(&self, field: Field) -> Error {
+        self.unexpected(match field {
+            Field::Type if value(self.line(), "piece").is_some() => {
+                "is one piece more than the size of the file above allows".into()
+            }
+            Field::Type => "begins with a word that is no type of entry".into(),
+            Field::Nonce | Field::Tag => {
+                format!("has a {field} of the wrong length, or not in hex")
+            }
+            Field::Path => format!("should give a relative path of at most {MAX_DEPTH} levels"),
+            _ => format!("has a malformed {field}"),
+        })
+    }
+
+    /// `suspect` is a line that would explain a wrong seal.
+    fn check_seal(&mut self, suspect: Option<u64>) -> Result<[u8; 32], Error> {
+        let claimed: [u8; 32] = self.peek("seal", hex)?;
         self.advance()?;
-        if !self.lines.line().is_empty() {
+        if !self.line().is_empty() {
             return Err(self.altered("comes after the seal"));
         }
-        let mismatch =
-            |_| bad(self.place, "has been altered: its seal does not match its contents");
-        self.seal.verify(&claimed.into()).map_err(mismatch)
+        if self.seal.clone().verify(&claimed.into()).is_err() {
+            let hint = suspect.map(|line| format!(", and line {line} names no known algorithm"));
+            let what = "has been altered: its seal does not match its contents";
+            return Err(self.flawed(Flaw::Damaged, format!("{what}{}", hint.unwrap_or_default())));
+        }
+        self.copy.write(format!("seal {}\n", Hex(&claimed)).as_bytes())?;
+        Ok(claimed)
     }
 }
 
-/// The entries of a [`Sealed`] manifest, in order.
-pub struct Entries {
-    lines: Lines<BufReader<SpooledTempFile>>,
-    modes: bool,
-}
-
-impl Iterator for Entries {
-    type Item = Result<Entry, Error>;
-
-    fn next(&mut self) -> Option<Self::Item> {
-        let entry = match self.lines.advance() {
-            Ok(b"") => return None,
-            Ok(line) => {
-                Entry::parse(line, self.modes).ok_or(std::io::ErrorKind::InvalidData.into())
-            }
-            Err(LineError::Io(error)) => Err(error),
-            Err(_) => Err(std::io::ErrorKind::InvalidData.into()),
-        };
-        Some(entry.cannot("read", SPOOL))
-    }
+pub(super) fn text(field: &[u8]) -> Option<String> {
+    String::from_utf8(unescape(field)?.into()).ok()
 }

@@ -1,5 +1,5 @@
-from collections.abc import Callable, Sequence
-from typing import Any, Literal, Self, TypeAlias, final
+from collections.abc import Sequence
+from typing import Any, Literal, Protocol, Self, TypeAlias, final, type_check_only
 
 from _typeshed import ReadableBuffer, StrPath, WriteableBuffer
 
@@ -87,11 +87,16 @@ def random_nonce(length: int) -> bytes: ...
 
 # The rest serves _tree.py and dask.py.
 
-_Plan: TypeAlias = list[tuple[bytes, Algorithm]]
-_Content: TypeAlias = tuple[int, bytes, bytes]
-_Job: TypeAlias = tuple[bytes, _Content | None, bool]
-_Outcome: TypeAlias = tuple[bool, _Content | None] | str
-_Read: TypeAlias = Callable[[_Plan, list[_Job]], list[_Outcome]]
+# Their forms are private to the two ends of a remote read.
+_Schemes: TypeAlias = list[Any]
+_Job: TypeAlias = tuple[Any, ...]
+_Reading: TypeAlias = tuple[Any, ...]
+
+@type_check_only
+class _Cluster(Protocol):
+    width: int
+    def read(self, schemes: _Schemes, jobs: list[_Job]) -> list[_Reading]: ...
+    def cancel(self) -> None: ...
 
 def keygen(file: StrPath) -> None: ...
 def tag(
@@ -107,7 +112,7 @@ def tag(
     modes: bool | None,
     new_key: StrPath | None,
     threads: int | None,
-    read: _Read | None,
+    cluster: _Cluster | None,
 ) -> dict[str, Any]: ...
 def verify(
     path: StrPath,
@@ -116,8 +121,8 @@ def verify(
     label: str | None,
     only: Sequence[StrPath],
     threads: int | None,
-    read: _Read | None,
+    cluster: _Cluster | None,
 ) -> dict[str, Any]: ...
 def read_batch(
-    root: StrPath, key_files: Sequence[StrPath | None], plan: _Plan, jobs: list[_Job]
-) -> list[_Outcome]: ...
+    root: StrPath, key_files: Sequence[StrPath | None], schemes: _Schemes, jobs: list[_Job]
+) -> list[_Reading]: ...

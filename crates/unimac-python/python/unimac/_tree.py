@@ -94,11 +94,11 @@ def tag_tree(
     """
     _refuse_one(excludes=excludes)
     key_files = [key_file] if new_key_file is None else [key_file, new_key_file]
-    read = reader._bind(path, key_files) if reader else None
+    cluster = reader._bind(path, key_files) if reader else None
     sealed = (algorithm, label, excludes, modes)
     return _report(
         **_native.tag(
-            path, key_file, manifest, update, add, force, *sealed, new_key_file, threads, read
+            path, key_file, manifest, update, add, force, *sealed, new_key_file, threads, cluster
         )
     )
 
@@ -119,8 +119,8 @@ def verify_tree(
     or lacks the demanded `label` raises `MismatchError`.
     """
     _refuse_one(only=only)
-    read = reader._bind(path, [key_file]) if reader else None
-    return _report(**_native.verify(path, key_file, manifest, label, only, threads, read))
+    cluster = reader._bind(path, [key_file]) if reader else None
+    return _report(**_native.verify(path, key_file, manifest, label, only, threads, cluster))
 
 
 def _refuse_one(**lists: object) -> None:

@@ -1,20 +1,20 @@
 """Reading a tree on shared storage with the workers of a Dask cluster.
 
-The caller walks the tree and checks or writes the manifest. Workers read whole files, each with
-the key from its own key file. Only what a manifest shows travels, but workers are believed: the
-cluster must be trusted.
+The caller walks the tree and checks or writes the manifest. Workers read runs of pieces, each
+with the key from its own key file. Only what a manifest shows travels, but workers are believed:
+the cluster must be trusted.
 """
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+import threading
+from collections.abc import Sequence
 from contextlib import ExitStack
-from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 try:
-    from distributed import Client, LocalCluster
+    from distributed import Client, Future, LocalCluster
 except ImportError as error:
     raise ImportError('unimac.dask needs the extra: pip install ".[dask]"') from error
 
@@ -23,17 +23,9 @@ from . import _native
 if TYPE_CHECKING:
     from _typeshed import StrPath
 
-    from ._native import _Job, _Outcome, _Plan, _Read
+    from ._native import _Job, _Reading, _Schemes
 
 __all__ = ["Reader"]
-
-# Work is counted in bytes. Opening a file costs about as much as reading this many.
-_OPENING = 64 << 10
-# A smaller task is not worth the scheduler's time, and a larger one is too much to lose.
-_MIN_TASK = 16 << 20
-_MAX_TASK = 1 << 30
-# With several tasks for each thread, none is left idle for long at the end.
-_TASKS_PER_THREAD = 4
 
 
 class Reader:
@@ -72,24 +64,39 @@ class Reader:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _bind(self, path: StrPath, key_files: list[StrPath | None]) -> _Read:
-        """The function that reads files for one run. None stands for a worker's default key."""
+    def _bind(self, path: StrPath, key_files: list[StrPath | None]) -> _Run:
+        """None stands for a worker's default key."""
         theirs = [None if file is None else _absolute(file) for file in key_files]
-        return partial(self._read, path, self._key_files or theirs)
+        return _Run(self._client, self._root or _absolute(path), self._key_files or theirs)
 
-    def _read(
-        self, path: StrPath, key_files: Sequence[StrPath | None], plan: _Plan, jobs: list[_Job]
-    ) -> list[_Outcome]:
-        task = partial(_read_batch, self._root or _absolute(path), key_files, plan)
-        costs = [_OPENING + _size(path, job) for job in jobs]
-        batches = list(_batches(jobs, costs, threads=sum(self._client.nthreads().values())))
-        # Impure, or Dask would answer from an earlier run's results without reading anything.
-        futures = self._client.map(task, batches, pure=False)
-        try:
-            return [outcome for batch in self._client.gather(futures) for outcome in batch.items]
-        except BaseException:
-            self._client.cancel(futures)
-            raise
+
+class _Run:
+    """The cluster's side of one run. The engine calls `read` from two threads for each worker's."""
+
+    def __init__(self, client: Client, root: StrPath, key_files: Sequence[StrPath | None]) -> None:
+        self.width: int = sum(client.nthreads().values())
+        self._client = client
+        self._place = (root, key_files)
+        self._lock = threading.Lock()
+        self._futures: set[Future[_Parcel]] | None = set()
+
+    def read(self, schemes: _Schemes, jobs: list[_Job]) -> list[_Reading]:
+        with self._lock:
+            if (futures := self._futures) is None:
+                raise RuntimeError("the run has been cancelled")
+            # Impure, or Dask would answer from an earlier run's results without reading anything.
+            task = _Parcel([*self._place, schemes, jobs])
+            future = self._client.submit(_read_batch, task, pure=False)
+            futures.add(future)
+        readings: list[_Reading] = future.result().items
+        with self._lock:
+            futures.discard(future)
+        return readings
+
+    def cancel(self) -> None:
+        with self._lock:
+            futures, self._futures = list(self._futures or ()), None
+        self._client.cancel(futures)
 
 
 class _Parcel:
@@ -99,10 +106,8 @@ class _Parcel:
         self.items = items
 
 
-def _read_batch(
-    root: StrPath, key_files: Sequence[StrPath | None], plan: _Plan, jobs: _Parcel
-) -> _Parcel:
-    return _Parcel(_native.read_batch(root, key_files, plan, jobs.items))
+def _read_batch(task: _Parcel) -> _Parcel:
+    return _Parcel(_native.read_batch(*task.items))
 
 
 def _local_cluster() -> LocalCluster:
@@ -121,26 +126,3 @@ def _local_cluster() -> LocalCluster:
 def _absolute(path: StrPath) -> str:
     # Unlike `abspath`, this leaves `link/..` for the operating system to resolve.
     return os.path.join(os.getcwd(), path)
-
-
-def _size(path: StrPath, job: _Job) -> int:
-    """An estimate, for sharing out the work. It has no bearing on the result."""
-    name, sealed, _ = job
-    if sealed is not None:
-        return sealed[0]
-    try:
-        return os.lstat(os.path.join(os.fsencode(path), name)).st_size
-    except OSError:
-        return 0
-
-
-def _batches(jobs: list[_Job], costs: list[int], threads: int) -> Iterator[_Parcel]:
-    """Cut the jobs, in order, into tasks of about equal cost."""
-    share = sum(costs) // (_TASKS_PER_THREAD * max(threads, 1))
-    enough = min(max(share, _MIN_TASK), _MAX_TASK)
-    start = load = 0
-    for end, cost in enumerate(costs, 1):
-        load += cost
-        if load >= enough or end == len(jobs):
-            yield _Parcel(jobs[start:end])
-            start, load = end, 0

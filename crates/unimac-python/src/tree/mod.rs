@@ -50,7 +50,7 @@ pub fn tag<'py>(
     modes: Option<bool>,
     new_key: Option<PathBuf>,
     threads: Option<NonZero<usize>>,
-    read: Option<Bound<'py, PyAny>>,
+    cluster: Option<Bound<'py, PyAny>>,
 ) -> PyResult<Bound<'py, PyDict>> {
     let accept = match (update, add) {
         (false, false) => Accept::Nothing,
@@ -58,7 +58,7 @@ pub fn tag<'py>(
         (true, false) => Accept::Everything,
         (true, true) => return Err(PyValueError::new_err("give `update` or `add`, not both")),
     };
-    let outcome = run(py, read, |observer, reader| {
+    let outcome = run(py, cluster, |observer, workers| {
         let key = MasterKey::find(key.as_deref())?;
         let new_key = new_key.as_deref().map(MasterKey::read).transpose()?;
         let mut options = TagOptions::default();
@@ -71,7 +71,7 @@ pub fn tag<'py>(
         options.modes = modes;
         options.new_key = new_key.as_ref();
         options.threads = threads;
-        options.reader = reader;
+        options.workers = workers;
         unimac_files::tag(&path.into(), &key, &options, observer)
     })?;
     fields(py, outcome)
@@ -87,15 +87,15 @@ pub fn verify<'py>(
     label: Option<String>,
     only: Vec<PathBuf>,
     threads: Option<NonZero<usize>>,
-    read: Option<Bound<'py, PyAny>>,
+    cluster: Option<Bound<'py, PyAny>>,
 ) -> PyResult<Bound<'py, PyDict>> {
-    let outcome = run(py, read, |observer, reader| {
+    let outcome = run(py, cluster, |observer, workers| {
         let mut options = VerifyOptions::default();
         options.manifest = manifest.map(Into::into);
         options.label = label;
         options.only = only;
         options.threads = threads;
-        options.reader = reader;
+        options.workers = workers;
         unimac_files::verify(&path.into(), &MasterKey::find(key.as_deref())?, &options, observer)
     })?;
     fields(py, outcome)

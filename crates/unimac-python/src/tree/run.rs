@@ -1,16 +1,16 @@
 //! Running a job that Ctrl-C can stop.
 //!
 //! Python handles signals only on its main thread. So the job gets a thread of its own, and the
-//! caller's thread waits for it, looks for signals, and makes the job's calls into Python.
+//! caller's thread waits for it and looks for signals.
 
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
+use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
 use std::{panic, thread};
 
 use pyo3::prelude::*;
-use unimac_files::internal::{Job, Outcome, Plan, Reader};
+use unimac_files::internal::{Job, Reading, Schemes, Workers};
 use unimac_files::{Error, Finding, Observer, Report};
 
 use super::{raise, remote};
@@ -43,62 +43,77 @@ impl Observer for Watch {
     }
 }
 
-/// Files to be read, and where to send the outcomes.
-type Request = (Plan, Vec<Job>, Sender<Vec<Outcome>>);
+/// A Python object with `width`, `read(schemes, jobs)` and `cancel()`.
+struct Cluster {
+    object: Py<PyAny>,
+    width: usize,
+    /// The first exception that `read` has raised.
+    failure: Mutex<Option<PyErr>>,
+}
 
-/// The job's line to the caller's thread. It hangs up when the job ends.
-struct Line(Sender<Request>);
+impl Cluster {
+    /// Ends the calls of `read` that other threads are waiting in.
+    fn cancel(&self, py: Python<'_>) {
+        _ = self.object.call_method0(py, "cancel");
+    }
+}
 
-impl Reader for Line {
+impl Workers for Cluster {
+    fn width(&self) -> usize {
+        self.width
+    }
+
     fn read(
         &self,
-        plan: Plan,
+        schemes: Schemes,
         jobs: &[Job],
-    ) -> Result<Vec<Outcome>, Box<dyn std::error::Error + Send + Sync>> {
-        let (reply, outcomes) = channel();
-        self.0.send((plan, jobs.to_vec(), reply))?;
-        Ok(outcomes.recv()?)
+    ) -> Result<Vec<Reading>, Box<dyn std::error::Error + Send + Sync>> {
+        Python::attach(|py| {
+            remote::ask(self.object.bind(py), schemes, jobs).map_err(|error| {
+                self.failure.lock().expect("no holder panics").get_or_insert(error);
+                self.cancel(py);
+                "the cluster has failed".into()
+            })
+        })
     }
 }
 
-/// Runs `job` to its end, or until a signal handler or `read` raises. Either way the job has
-/// stopped by the time this returns. With `read`, that Python function gets the files read.
+/// Runs `job` to its end, or until a signal handler or the `cluster` raises. Either way the job has
+/// stopped by the time this returns.
 pub fn run<'py>(
     py: Python<'py>,
-    read: Option<Bound<'py, PyAny>>,
-    job: impl Send + FnOnce(&dyn Observer, Option<&dyn Reader>) -> Result<Report, Error>,
+    cluster: Option<Bound<'py, PyAny>>,
+    job: impl Send + FnOnce(&dyn Observer, Option<&dyn Workers>) -> Result<Report, Error>,
 ) -> PyResult<(Report, Heard)> {
-    let (watch, is_remote) = (Watch::default(), read.is_some());
+    let bind = |object: Bound<'_, PyAny>| -> PyResult<_> {
+        let width = object.getattr("width")?.extract()?;
+        Ok(Cluster { object: object.unbind(), width, failure: Mutex::default() })
+    };
+    let (watch, cluster) = (Watch::default(), cluster.map(bind).transpose()?);
     let report = thread::scope(|scope| {
-        let (sender, requests) = channel();
+        let (running, mut ended) = channel::<()>();
         let worker = thread::Builder::new().spawn_scoped(scope, || {
-            let line = Line(sender);
-            job(&watch, is_remote.then_some(&line))
+            let _running = running;
+            job(&watch, cluster.as_ref().map(|cluster| cluster as _))
         })?;
-        let served = serve(py, requests, read);
-        watch.cancelled.store(served.is_err(), Relaxed);
+        let mut signalled = Ok(());
+        while signalled.is_ok() {
+            // A receiver is `Send` but not `Sync`, so only a unique reference may leave the GIL.
+            let unique = &mut ended;
+            match py.detach(move || unique.recv_timeout(SIGNAL_INTERVAL)) {
+                Err(RecvTimeoutError::Timeout) => signalled = py.check_signals(),
+                _ => break,
+            }
+        }
+        if signalled.is_err() {
+            watch.cancelled.store(true, Relaxed);
+            cluster.iter().for_each(|cluster| cluster.cancel(py));
+        }
         let result =
             py.detach(|| worker.join()).unwrap_or_else(|cause| panic::resume_unwind(cause));
-        served.and_then(|()| result.map_err(raise))
+        let failure =
+            cluster.as_ref().and_then(|c| c.failure.lock().expect("no holder panics").take());
+        signalled.and(failure.map_or(Ok(()), Err)).and_then(|()| result.map_err(raise))
     })?;
     Ok((report, watch.heard.into_inner().expect("no holder panics")))
-}
-
-fn serve(
-    py: Python<'_>,
-    mut requests: Receiver<Request>,
-    read: Option<Bound<'_, PyAny>>,
-) -> PyResult<()> {
-    loop {
-        // A receiver is `Send` but not `Sync`, so only a unique reference may leave the GIL.
-        let unique = &mut requests;
-        match (py.detach(move || unique.recv_timeout(SIGNAL_INTERVAL)), &read) {
-            (Err(RecvTimeoutError::Disconnected), _) => return Ok(()),
-            (Ok((plan, jobs, reply)), Some(read)) => {
-                drop(reply.send(remote::ask(read, plan, jobs)?))
-            }
-            _ => {}
-        }
-        py.check_signals()?;
-    }
 }

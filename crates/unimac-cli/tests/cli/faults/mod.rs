@@ -2,8 +2,10 @@
 //! right, and nothing outside the tree was read.
 
 mod disks;
+mod mounts;
 mod permissions;
 mod races;
+mod signals;
 mod system_calls;
 
 use std::fs;
@@ -98,14 +100,13 @@ impl Stage {
     }
 
     /// Adds links that sort first, and whose findings overfill a socket's buffer.
-    fn pad(&self, batches: usize) {
-        for i in 0..batches * 2048 {
+    fn pad(&self) {
+        for i in 0..2000 {
             std::os::unix::fs::symlink("a", self.path(format!("tree/0{i}"))).unwrap();
         }
     }
 
     /// Holds a run on a [padded](Self::pad) tree while `meanwhile` acts, by not taking its output.
-    /// It has then read one batch of paths, and listed the second.
     fn hold(&self, arguments: &str, meanwhile: impl FnOnce(&mut Child)) -> Run {
         let (mut ours, theirs) = UnixStream::pair().unwrap();
         let mut command = self.command(&format!("{arguments} --quiet"));

@@ -13,7 +13,7 @@ fn denied(stage: &Stage, mode: &str, path: &str, arguments: &str) -> Run {
     if rustix::process::geteuid().is_root() {
         // The build folder may be closed to others.
         let hand_over =
-            format!("test -e unimac || cp $U unimac; chown -hR {NOBODY} tree key unimac");
+            format!("test -e unimac || cp $U unimac; chown -hR {NOBODY} tree key unimac .local");
         stage.shell(&format!("{hand_over} && chmod 755 .")).is(0);
         command = stage.program(stage.path("unimac"));
         command.args(arguments.split_whitespace()).uid(NOBODY).gid(NOBODY);
@@ -49,6 +49,13 @@ fn an_unreadable_folder_above_the_part_checked_is_no_difference() {
 }
 
 #[test]
+fn an_unreadable_lost_and_found_gets_a_hint() {
+    let stage = Stage::new();
+    stage.write("tree/lost+found/file", "");
+    denied(&stage, "0", "tree/lost+found", "tag tree --update").is(2).says("--exclude lost+found/");
+}
+
+#[test]
 fn a_closed_tree_key_or_manifest_is_not_taken_for_an_altered_one() {
     let stage = Stage::new();
     for path in ["tree", "key", "tree/MANIFEST.unimac"] {
@@ -63,6 +70,8 @@ fn a_folder_that_cannot_be_written_keeps_its_manifest() {
     let stage = Stage::new();
     let run = |arguments| denied(&stage, "500", "tree", arguments);
     run("verify tree").is(1).finds(&["changed a"]);
-    run("tag tree --update").is(2).says("cannot write the manifest");
+    for arguments in ["tag tree --update", "tag tree --add", "accept tree --edited"] {
+        run(arguments).is(2).finds(&[]).says("cannot write the manifest");
+    }
     run("tag tree --update --label new").is(2).finds(&[]).says("-m names another place");
 }

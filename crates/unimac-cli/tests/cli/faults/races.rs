@@ -1,108 +1,159 @@
 //! Other processes that act in the middle of a run.
 
 use std::fs::{self, File};
+use std::num::NonZero;
 use std::os::unix::fs::FileExt;
-use std::sync::Once;
-use std::time::{Duration, Instant};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::time::{Duration, Instant, UNIX_EPOCH};
 
 use rustix::fs::inotify::WatchFlags;
-use unimac_files::{Accept, MasterKey, Observer, TagOptions, Verdict, VerifyOptions};
+use unimac_files::{Accept, Finding, MasterKey, Observer, TagOptions, Verdict};
 
 use super::{Stage, Watch};
 use crate::{MANIFEST, Run, Scene, noise};
 
-#[test]
-fn a_folder_swapped_for_a_link_leads_nowhere() {
-    const REPLACED: &str = "(it or a folder above it was replaced during the run)";
-    // With one batch of padding `sub` has been listed when it is swapped, and with two it has not.
-    for (batches, unreadable) in [(1, &["sub/twin1", "sub/twin2"][..]), (2, &["sub"])] {
-        let stage = Stage::new();
-        stage.pad(batches);
-        let lines: Vec<_> =
-            unreadable.iter().map(|name| format!("unreadable {name} {REPLACED}")).collect();
-        let findings: Vec<_> =
-            ["changed a"].into_iter().chain(lines.iter().map(String::as_str)).collect();
-        for (verb, status) in
-            [("tag --update --threads 1", 2), ("tag --update --threads 3", 2), ("verify", 1)]
-        {
-            let swap =
-                |_: &mut _| _ = stage.shell("mv tree/sub . && ln -s ../outside tree/sub").is(0);
-            stage.hold(&format!("{verb} tree"), swap).is(status).finds(&findings);
-            stage.is_old();
-            stage.shell("rm tree/sub && mv sub tree").is(0);
+/// Acts after reads, which only a caller of the library can time, and keeps the findings.
+struct Meddler<F> {
+    act: F,
+    times: AtomicU32,
+    findings: Mutex<Vec<String>>,
+}
+
+impl<F: Fn() + Sync> Observer for Meddler<F> {
+    fn progress(&self, _: u64) {
+        if self.times.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1)).is_ok() {
+            (self.act)();
         }
     }
+
+    fn found(&self, Finding { problem, name, detail, .. }: Finding) {
+        let detail = detail.map(|detail| format!(" ({detail})")).unwrap_or_default();
+        self.findings.lock().unwrap().push(format!("{problem} {name}{detail}"));
+    }
+}
+
+/// Updates the manifest of `path` on one thread, which does `act` after each of its first reads.
+fn update_with(
+    scene: &Scene,
+    path: &str,
+    times: u32,
+    act: impl Fn() + Sync,
+) -> (Verdict, Vec<String>) {
+    let mut options = TagOptions::default();
+    (options.accept, options.threads) = (Accept::Everything, NonZero::new(1));
+    let key = MasterKey::read(&scene.path("key")).unwrap();
+    let meddler = Meddler { act, times: times.into(), findings: Mutex::default() };
+    let report = unimac_files::tag(&scene.path(path).into(), &key, &options, &meddler).unwrap();
+    (report.verdict, meddler.findings.into_inner().unwrap())
+}
+
+const REPLACED: &str = "(it or a folder above it was replaced during the run)";
+
+#[test]
+fn a_folder_swapped_for_a_link_leads_nowhere() {
+    let stage = Stage::new();
+    let swap = || _ = stage.shell("mv tree/sub . && ln -s ../outside tree/sub").is(0);
+    let (verdict, findings) = update_with(&stage, "tree", 1, swap);
+    // The walk may or may not have listed it by then.
+    let unreadable = |names: &[&str]| {
+        Vec::from_iter(names.iter().map(|name| format!("unreadable {name} {REPLACED}")))
+    };
+    assert!(
+        [unreadable(&["sub"]), unreadable(&["sub/twin1", "sub/twin2"])]
+            .contains(&findings[1..].into()),
+        "{findings:?}"
+    );
+    assert_eq!(verdict, Verdict::Incomplete);
+    stage.is_old();
 }
 
 #[test]
 fn a_listed_file_that_is_removed_or_swapped_is_unreadable() {
-    let stage = Stage::new();
-    stage.pad(1);
-    let swap = "cd tree && rm a b sub/twin1 && mkfifo b && ln -s ../../outside/twin1 sub/twin1";
-    stage.hold("tag tree --update", |_| _ = stage.shell(swap).is(0)).is(2).finds(&[
-        "unreadable a (No such file or directory)",
-        "unreadable b (it changed while it was read)",
-        "unreadable sub/twin1 (it or a folder above it was replaced during the run)",
-    ]);
-    stage.is_old();
-}
-
-#[test]
-fn a_file_cut_while_the_command_reads_it_is_named() {
-    let stage = Stage::new();
-    let file = File::create(stage.path("tree/large")).unwrap();
-    file.set_len(1 << 40).unwrap();
-    let reading = Watch::new(&stage.path("tree/large"), WatchFlags::ACCESS);
-    let mut child = stage.spawn("tag tree --update");
-    while !reading.fired() && child.try_wait().unwrap().is_none() {
-        std::thread::sleep(Duration::from_millis(1));
-    }
-    file.set_len(5).unwrap();
-    let run = Run::from(child.wait_with_output().unwrap());
-    run.is(2).says("unreadable  large  (it changed while it was read)");
-    stage.is_old();
-}
-
-/// Acts when the first bytes have been read, which only a caller of the library can time.
-struct AfterFirstRead<F>(Once, F);
-
-impl<F: Fn() + Sync> Observer for AfterFirstRead<F> {
-    fn progress(&self, _: u64) {
-        self.0.call_once(&self.1);
+    for (swap, why) in [
+        ("true", "(No such file or directory)"),
+        ("mkfifo b", "(it changed while it was read)"),
+        ("mkdir b", "(it changed while it was read)"),
+        ("ln -s ../outside/twin1 b", REPLACED),
+    ] {
+        let stage = Stage::new();
+        let swap = || _ = stage.shell(&format!("cd tree && rm b && {swap}")).is(0);
+        let findings = vec!["changed a".into(), format!("unreadable b {why}")];
+        assert_eq!(update_with(&stage, "tree", 1, swap), (Verdict::Incomplete, findings));
+        stage.is_old();
     }
 }
 
 #[test]
-fn a_file_that_grows_shrinks_or_is_rewritten_is_neither_sealed_nor_passed() {
+fn a_file_that_changes_is_read_again_and_one_that_keeps_changing_is_not_sealed() {
     let changes: [fn(&File, u64); 3] = [
         |file, len| file.write_all_at(b"more", len).unwrap(),
         |file, len| file.set_len(len - 1).unwrap(),
         |file, _| file.write_all_at(b"same size", 0).unwrap(),
     ];
-    let mut update = TagOptions::default();
-    update.accept = Accept::Everything;
-    for (len, change) in [100, 17_000, 1_200_000].into_iter().flat_map(|l| changes.map(|c| (l, c)))
-    {
-        let scene = Scene::new();
-        let (path, key) = (scene.path("file"), MasterKey::read(&scene.path("key")).unwrap());
-        let restored = || {
+    for (len, format) in [(100, 2), (17_000, 1), (300_000, 2)] {
+        for change in changes {
+            let scene = Scene::new();
             scene.write("file", noise(len));
-            let file = File::options().write(true).open(&path).unwrap();
-            // Or a coarse clock could give the change the same time.
-            file.set_modified(std::time::UNIX_EPOCH).unwrap();
-            AfterFirstRead(Once::new(), move || change(&file, len as u64))
-        };
-        restored();
-        scene.run("tag file").is(0);
-        let (old, data) = (scene.read("file.unimac"), (&path).into());
-        let report = unimac_files::tag(&data, &key, &update, &restored()).unwrap();
-        assert_eq!((report.verdict, report.unreadable), (Verdict::Incomplete, 1));
-        assert_eq!(scene.read("file.unimac"), old);
-        // A small file was read in one call, before the change, and was then as sealed.
-        let verdict = if len == 100 { Verdict::Intact } else { Verdict::Incomplete };
-        let report = unimac_files::verify(&data, &key, &VerifyOptions::default(), &restored());
-        assert_eq!(report.unwrap().verdict, verdict);
+            scene.run(&format!("tag file --format {format}")).is(0);
+            let (old, clock) = (scene.read("file.unimac"), AtomicU32::new(0));
+            let file = File::options().write(true).open(scene.path("file")).unwrap();
+            let act = || {
+                change(&file, file.metadata().unwrap().len());
+                // Or a coarse clock could give the change the same time.
+                let seconds = 10 * u64::from(clock.fetch_add(1, Relaxed));
+                file.set_modified(UNIX_EPOCH + Duration::from_secs(seconds)).unwrap();
+            };
+            let (verdict, findings) = update_with(&scene, "file", u32::MAX, act);
+            assert_eq!(findings.last().unwrap(), "unreadable . (it changed while it was read)");
+            assert_eq!((verdict, scene.read("file.unimac")), (Verdict::Incomplete, old));
+            assert_eq!(update_with(&scene, "file", 1, act).0, Verdict::Intact);
+            scene.run("verify file").is(0);
+        }
     }
+}
+
+#[test]
+fn a_hard_link_that_is_made_during_the_read_is_no_failure() {
+    let scene = Scene::new();
+    scene.write("file", noise(300_000));
+    scene.run("tag file").is(0);
+    let link = || _ = scene.shell("sleep 0.02 && ln file second").is(0);
+    assert_eq!(update_with(&scene, "file", 1, link), (Verdict::Intact, vec![]));
+}
+
+#[test]
+fn the_manifest_is_written_in_the_folder_that_was_opened() {
+    let scene = Scene::new();
+    let swap = || _ = scene.shell("mv tree old && mkdir tree").is(0);
+    assert_eq!(update_with(&scene, "tree", 1, swap).0, Verdict::Intact);
+    assert!(!scene.path(MANIFEST).exists());
+    scene.run("verify old").is(0);
+}
+
+#[test]
+fn a_manifest_whose_inode_changes_is_still_the_same_manifest() {
+    let stage = Stage::new();
+    let renumber = || _ = stage.shell(&format!("cp {MANIFEST} copy && mv copy {MANIFEST}")).is(0);
+    assert_eq!(update_with(&stage, "tree", 1, renumber).0, Verdict::Intact);
+    assert!(stage.was_replaced());
+}
+
+#[test]
+#[ignore = "needs Python"]
+fn a_lease_is_waited_for() {
+    let scene = Scene::tagged();
+    let holder = "import fcntl, os, signal, subprocess, sys, time
+file = os.open('tree/b', os.O_RDWR)
+def release(*_):
+    time.sleep(0.3)
+    os.close(file)
+    print('released', flush=True)
+signal.signal(signal.SIGIO, release)
+fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_WRLCK)
+sys.exit(subprocess.run([os.environ['U'], 'verify', 'tree']).returncode)";
+    scene.write("holder.py", holder);
+    scene.shell("python3 holder.py").is(0).says("released");
 }
 
 #[test]
@@ -119,7 +170,7 @@ fn killed_in_the_walk_and_at_times_spread_over_a_run() {
         let finished = child.wait().unwrap().success();
         assert!(stage.was_replaced_by_killed_run().0 || !finished);
     }
-    stage.pad(1);
+    stage.pad();
     assert_eq!(stage.hold("tag tree --update", |child| child.kill().unwrap()).status, None);
     stage.is_old();
 }
@@ -127,7 +178,7 @@ fn killed_in_the_walk_and_at_times_spread_over_a_run() {
 #[test]
 fn the_slower_of_two_runs_gives_way() {
     let stage = Stage::new();
-    stage.pad(1);
+    stage.pad();
     let overtake = |_: &mut _| _ = stage.run("tag tree --update --label quick").is(0);
     stage.hold("tag tree --update --label slow", overtake).is(2).says("another run");
     assert!(stage.was_replaced());

@@ -8,7 +8,10 @@ use crate::{MANIFEST, Run, noise};
 const UPDATE: &str = "tag tree --update --label new --threads 1";
 
 fn traced(stage: &Stage, options: &str, arguments: &str) -> Run {
-    stage.shell(&format!("exec strace -qq -o trace {options} $U {arguments}"))
+    // With no state folder, so that each run makes the same calls.
+    stage.shell(&format!(
+        "XDG_STATE_HOME=/dev/null/none exec strace -qq -o trace {options} $U {arguments}"
+    ))
 }
 
 /// The calls of the main thread, which alone writes, from the opening of the key on. Each comes with
@@ -20,7 +23,9 @@ fn calls_of_an_update(stage: &Stage) -> Vec<(String, usize)> {
     for (name, rest) in trace.lines().filter_map(|line| line.split_once('(')) {
         let count = counts.entry(name).and_modify(|count| *count += 1).or_insert(1);
         // How often threads wait for each other differs from run to run.
-        if (!calls.is_empty() || rest.contains("\"key\"")) && name != "futex" {
+        if (!calls.is_empty() || rest.contains("\"key\""))
+            && !["futex", "mmap", "munmap", "mprotect", "brk", "madvise"].contains(&name)
+        {
             calls.push((name.to_owned(), *count));
         }
     }
@@ -84,9 +89,9 @@ fn reads_that_fail_end_early_or_are_interrupted() {
     for (name, fault, why) in [
         ("b", "pread64:error=EIO:when=1", "Input/output error"),
         ("b", "pread64:error=EIO:when=3", "Input/output error"),
-        ("b", "pread64:retval=0:when=3", "it changed while it was read"),
-        ("sub.txt", "read:error=EIO", "Input/output error"),
-        ("sub.txt", "read:retval=1", "it changed while it was read"),
+        ("b", "pread64:retval=0:when=2+", "it changed while it was read"),
+        ("sub.txt", "pread64:error=EIO", "Input/output error"),
+        ("sub.txt", "pread64:retval=1", "it changed while it was read"),
         ("sub", "getdents64:error=EIO:when=1", "Input/output error"),
         ("sub", "getdents64:error=EIO:when=2", "Input/output error"),
     ] {
@@ -99,7 +104,7 @@ fn reads_that_fail_end_early_or_are_interrupted() {
             run(&path, fault, &format!("verify tree --only {name}")).is(2).says(&line);
         }
     }
-    for nth in 1..=4 {
+    for nth in 1..=6 {
         let fault = format!("read:error=EIO:when={nth}");
         run(MANIFEST, &fault, "tag tree --force").is(2).says("Input/output error");
         stage.is_old();

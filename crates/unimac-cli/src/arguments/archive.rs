@@ -1,0 +1,53 @@
+//! The arguments of `accept` and `scrub`.
+
+use std::num::NonZero;
+use std::time::Duration;
+
+use clap::Args;
+
+use super::tree::Part;
+use super::values::{duration, rate, size};
+
+#[derive(Args)]
+pub struct Accept {
+    #[command(flatten)]
+    pub part: Part,
+
+    /// Also accept files with new content and a new time, and new types, link targets and modes
+    #[arg(long)]
+    pub edited: bool,
+
+    /// Also accept that paths are gone
+    #[arg(long)]
+    pub missing: bool,
+
+    /// Also accept files with new content and the old time; needs --only, and reads all of that
+    #[arg(long)]
+    pub damaged: bool,
+
+    /// With --missing, accept even that the tree is now empty
+    #[arg(long, requires = "missing")]
+    pub force: bool,
+}
+
+#[derive(Args)]
+pub struct Scrub {
+    #[command(flatten)]
+    pub part: Part,
+
+    /// Stop after this long, such as 90m or 1h30m
+    #[arg(long = "for", value_name = "TIME", value_parser = duration)]
+    pub time: Option<Duration>,
+
+    /// Stop after this much, such as 500G or 1.5TiB
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    pub bytes: Option<NonZero<u64>>,
+
+    /// Read at most this much in a second
+    #[arg(long, value_name = "SIZE", value_parser = rate)]
+    pub rate: Option<NonZero<u64>>,
+
+    /// Check N pieces drawn at random by size, and leave the round where it is
+    #[arg(long, value_name = "N", conflicts_with_all = ["time", "bytes"])]
+    pub sample: Option<NonZero<usize>>,
+}

@@ -1,0 +1,160 @@
+//! The command line, and its help.
+
+mod archive;
+mod tree;
+mod values;
+
+use std::path::PathBuf;
+
+pub use archive::{Accept, Scrub};
+use clap::{Args, Parser, Subcommand};
+pub use tree::{Common, Part, Shared, Tag, Verify};
+use unimac::Algorithm;
+use unimac_files::Place;
+use values::{algorithm, place};
+
+/// Prove a file tree unchanged, as fast as it can be read
+#[derive(Parser)]
+#[command(
+    name = "unimac",
+    version,
+    max_term_width = 100,
+    after_help = "\
+Examples:
+  unimac tag photos        write photos/MANIFEST.unimac, and a key if you have none
+  unimac verify photos     list what has changed, gone missing or been added
+  unimac accept photos     seal what is new or has moved, and read only that
+
+Exit status: 0 all is well; 1 something does not verify; 2 the job could not be done."
+)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Write the manifest of a folder, a file or a stream
+    #[command(after_help = "\
+If there is a manifest already, the data is checked against it, and no change is sealed unasked.
+
+Examples:
+  unimac tag photos --exclude .DS_Store --label 'photos 2026-12'
+  unimac tag photos --add                  seal new files, unless old ones have changed
+  unimac tag photos --update               seal the tree as it is now
+  unimac keygen new.key
+  unimac tag photos --new-key new.key      check under the old key, tag under the new
+  tar c photos | tee a.tar | unimac tag - -m a.tar.unimac")]
+    Tag(Tag),
+
+    /// Check a folder, a file or a stream against its manifest
+    #[command(after_help = "\
+Examples:
+  unimac verify photos
+  unimac verify photos --label 'photos 2026-12'    refuse an older tree with its own manifest
+  unimac verify photos --only 2026/june
+  unimac verify photos --from-disk                 do not believe the cache
+  unimac verify - -m a.tar.unimac < a.tar")]
+    Verify(Verify),
+
+    /// List what differs by name, size or time, and read no content
+    #[command(after_help = "Example:\n  unimac status photos")]
+    Status(Part),
+
+    /// Seal what is new or has moved, and read only that
+    #[command(after_help = "\
+What is not accepted keeps its line in the manifest, and gives exit status 1.
+
+Examples:
+  unimac accept photos
+  unimac accept photos --edited --only photos/notes.txt
+  unimac accept photos --missing")]
+    Accept(Accept),
+
+    /// Go on checking the disk from where the last scrub stopped
+    #[command(after_help = "\
+With no limit, it finishes the round.
+
+Examples:
+  unimac scrub photos --for 2h --rate 100M
+  unimac scrub photos --bytes 500G
+  unimac scrub photos --sample 460         finds damage to 1% of the data 99 times in 100")]
+    Scrub(Scrub),
+
+    /// Make a new key file
+    #[command(after_help = "Example:\n  unimac keygen backup.key")]
+    Keygen {
+        /// Where to write it; an existing file is never replaced
+        file: PathBuf,
+    },
+
+    /// Print or check one algorithm's own tag of a message
+    #[command(after_help = "\
+Never tag two messages with one key and nonce.
+
+Examples:
+  unimac mac -a lemac --key backup.key --nonce 000102030405060708090a0b0c0d0e0f message.bin
+  printf hello | unimac mac -a hmac-sha256 --key-hex 4a656665")]
+    Mac(Mac),
+
+    /// List the algorithms
+    Algorithms {
+        /// Print an array of objects
+        #[arg(long)]
+        json: bool,
+    },
+
+    /// Time the algorithms on one core of this machine
+    #[command(after_help = "Example:\n  unimac bench -a lemac-tree -a hmac-sha256 --size 1500")]
+    Bench(Bench),
+
+    /// Print a completion script for a shell
+    #[command(
+        after_help = "Example:\n  unimac completions bash > ~/.local/share/bash-completion/completions/unimac"
+    )]
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Args)]
+#[command(group = clap::ArgGroup::new("keys").args(["key", "key_hex"]).required(true))]
+pub struct Mac {
+    /// The message [default: standard input]
+    #[arg(value_parser = place(), value_hint = clap::ValueHint::FilePath)]
+    pub file: Option<Place>,
+
+    /// One of `unimac algorithms`
+    #[arg(short, long, value_name = "ALG", value_parser = algorithm(0), hide_possible_values = true)]
+    pub algorithm: Algorithm,
+
+    /// A file that holds the algorithm's key in hex, or one from `unimac keygen` to derive it from
+    #[arg(long, value_name = "FILE")]
+    pub key: Option<PathBuf>,
+
+    /// The algorithm's key; other users of this machine can see it
+    #[arg(long, value_name = "HEX")]
+    pub key_hex: Option<String>,
+
+    /// Required, unless the algorithm takes none; keep to one length under one key
+    #[arg(long, value_name = "HEX")]
+    pub nonce: Option<String>,
+
+    /// Check this tag, and print nothing
+    #[arg(long, value_name = "HEX")]
+    pub verify: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Bench {
+    /// Time this algorithm; may be repeated [default: all]
+    #[arg(short, long, value_name = "ALG", value_parser = algorithm(0), hide_possible_values = true)]
+    pub algorithm: Vec<Algorithm>,
+
+    /// Time messages of this size; may be repeated
+    #[arg(long, value_name = "BYTES", default_values_t = [64, 1024, 16384, 262144])]
+    #[arg(value_parser = clap::value_parser!(u32).range(..=1 << 30))]
+    pub size: Vec<u32>,
+
+    /// Print an array of objects
+    #[arg(long)]
+    pub json: bool,
+}

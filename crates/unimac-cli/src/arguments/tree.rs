@@ -1,0 +1,149 @@
+//! The arguments that the commands on trees share, and those of `tag` and `verify`.
+
+use std::num::NonZero;
+use std::path::PathBuf;
+
+use clap::Args;
+use unimac::Algorithm;
+use unimac_files::Place;
+
+use super::values::{algorithm, piece_size, place};
+
+/// Every command on a tree or a manifest has these.
+#[derive(Args, Clone)]
+pub struct Shared {
+    /// The key [default: $UNIMAC_KEY_FILE, else $UNIMAC_KEY, else unimac/key in your config folder]
+    #[arg(long, value_name = "FILE")]
+    pub key: Option<PathBuf>,
+
+    /// Print only what is wrong
+    #[arg(short, long)]
+    pub quiet: bool,
+
+    /// Print one JSON object
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args, Clone)]
+pub struct Common {
+    /// A folder, a file, or - for standard input
+    #[arg(value_parser = place(), value_hint = clap::ValueHint::AnyPath)]
+    pub path: Place,
+
+    /// The manifest, or - for a standard stream [default: PATH/MANIFEST.unimac, or PATH.unimac]
+    #[arg(short, long, value_name = "FILE", value_parser = place(), value_hint = clap::ValueHint::FilePath)]
+    pub manifest: Option<Place>,
+
+    /// Read on this many threads; 1 reads in order [default: as many as suit the storage]
+    #[arg(long, value_name = "N")]
+    pub threads: Option<NonZero<usize>>,
+
+    #[command(flatten)]
+    pub shared: Shared,
+}
+
+/// A tree that has a manifest, or a part of it.
+#[derive(Args, Clone)]
+pub struct Part {
+    #[command(flatten)]
+    pub common: Common,
+
+    /// Demand that the manifest has this label
+    #[arg(long, visible_alias = "expect-label", value_name = "TEXT")]
+    pub label: Option<String>,
+
+    /// Only this part, given relative to PATH or as the shell completes it; may be repeated
+    #[arg(long, value_name = "SUBPATH")]
+    pub only: Vec<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Tag {
+    #[command(flatten)]
+    pub common: Common,
+
+    /// Accept every difference from the existing manifest
+    #[arg(long)]
+    pub update: bool,
+
+    /// Accept added paths, if nothing has changed or gone missing
+    #[arg(long, conflicts_with = "update")]
+    pub add: bool,
+
+    /// Replace a manifest that does not authenticate, and take the data on trust
+    #[arg(long)]
+    pub force: bool,
+
+    /// Tag under this key, from `unimac keygen`, from now on
+    #[arg(long, value_name = "FILE")]
+    pub new_key: Option<PathBuf>,
+
+    /// Demand that there is a manifest, and that it has this label
+    #[arg(long, value_name = "TEXT")]
+    pub expect_label: Option<String>,
+
+    #[command(flatten, next_help_heading = "Sealed in the manifest, and kept unless given again")]
+    pub sealed: Sealed,
+}
+
+#[derive(Args)]
+pub struct Sealed {
+    /// A name for this tree or this state of it [default: the base name]
+    #[arg(long, value_name = "TEXT")]
+    pub label: Option<String>,
+
+    /// Leave out what matches, as in .gitignore; may be repeated
+    #[arg(long, value_name = "GLOB")]
+    pub exclude: Vec<String>,
+
+    /// Drop the sealed excludes
+    #[arg(long, conflicts_with = "exclude")]
+    pub no_excludes: bool,
+
+    /// Also seal permission bits
+    #[arg(long)]
+    pub modes: bool,
+
+    /// Stop sealing permission bits
+    #[arg(long, conflicts_with = "modes")]
+    pub no_modes: bool,
+
+    /// One of `unimac algorithms` with tags of 128 bits or more [default: lemac-tree]
+    #[arg(short, long, value_name = "ALG", value_parser = algorithm(16), hide_possible_values = true)]
+    pub algorithm: Option<Algorithm>,
+
+    /// Seal a link to a file as that file, under the link's name
+    #[arg(long)]
+    pub follow_links: bool,
+
+    /// Seal links as links again
+    #[arg(long, conflicts_with = "follow_links")]
+    pub no_follow_links: bool,
+
+    /// Give each piece of this size a tag: a power of two from 64KiB to 1GiB [default: 8MiB]
+    #[arg(long, value_name = "BYTES", value_parser = piece_size)]
+    pub piece_size: Option<u64>,
+
+    /// The manifest's format: 1 for an older unimac, or 2 [default: 2]
+    #[arg(long, value_name = "1|2", value_parser = clap::value_parser!(u32).range(1..=2))]
+    pub format: Option<u32>,
+}
+
+#[derive(Args)]
+pub struct Verify {
+    #[command(flatten)]
+    pub part: Part,
+
+    /// Read from the disk, and not from the system's cache
+    #[arg(long)]
+    pub from_disk: bool,
+
+    /// Fail if you have written a newer manifest of this tree
+    #[arg(long)]
+    pub latest: bool,
+
+    /// Compare what can be read of a damaged manifest; this proves nothing, and always exits 1
+    #[arg(long, conflicts_with_all = ["latest", "label"])]
+    pub salvage: bool,
+}

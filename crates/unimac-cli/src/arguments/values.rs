@@ -1,0 +1,40 @@
+//! Parsers for the values of flags.
+
+use std::num::NonZero;
+use std::time::Duration;
+
+use clap::builder::{OsStringValueParser, PossibleValue, PossibleValuesParser, TypedValueParser};
+use unimac::Algorithm;
+use unimac_files::Place;
+
+pub fn place() -> impl TypedValueParser<Value = Place> {
+    OsStringValueParser::new().map(|path| if path == "-" { Place::Standard } else { path.into() })
+}
+
+/// Takes any algorithm, but suggests only those whose tags have `least` bytes or more.
+pub fn algorithm(least: usize) -> impl TypedValueParser<Value = Algorithm> {
+    let value = |a: &Algorithm| PossibleValue::new(a.name()).hide(a.tag_len() < least);
+    PossibleValuesParser::new(Algorithm::all().iter().map(value)).try_map(|name| name.parse())
+}
+
+pub fn duration(text: &str) -> Result<Duration, String> {
+    let parsed = humantime::parse_duration(text).ok().filter(|time| !time.is_zero());
+    parsed.ok_or_else(|| "give a time with its unit, such as 45s, 90m, 2h or 1h30m".into())
+}
+
+/// `G` is 10^9, and `Gi` 2^30.
+pub fn size(text: &str) -> Result<NonZero<u64>, String> {
+    let parsed = parse_size::parse_size(text).ok().and_then(NonZero::new);
+    parsed.ok_or_else(|| "give a size above zero, such as 4096, 500G or 1.5TiB".into())
+}
+
+pub fn rate(text: &str) -> Result<NonZero<u64>, String> {
+    size(text.trim_end_matches("/s"))
+        .map_err(|_| "give the bytes in a second, such as 50M or 1GiB/s".into())
+}
+
+/// It must be a power of two, so `8M` can only mean 8 MiB.
+pub fn piece_size(text: &str) -> Result<u64, String> {
+    let parsed = parse_size::Config::new().with_binary().parse_size(text);
+    parsed.map_err(|_| "give a power of two from 64KiB to 1GiB, such as 8MiB".into())
+}

@@ -1,0 +1,59 @@
+//! The `unimac` command: arguments, progress and output. The work is in `unimac-files`.
+//!
+//! It is a library only so that the Python package can ship the same program, and no part of the
+//! stable interface.
+
+mod advice;
+mod algorithms;
+mod archive;
+mod arguments;
+mod bench;
+mod interrupt;
+mod keys;
+mod mac;
+mod output;
+mod status;
+mod tree;
+mod usage;
+mod view;
+
+use std::ffi::OsString;
+
+use arguments::{Arguments, Command};
+use clap::{CommandFactory, Parser};
+use output::Output;
+use status::{Failure, Status};
+
+/// Runs the command, and returns its exit status. The first of `arguments` is its name.
+pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    // A limit on file size then fails the write, as a full disk does, and does not kill us.
+    #[cfg(unix)]
+    let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, std::sync::Arc::default());
+
+    match Arguments::try_parse_from(arguments) {
+        Ok(arguments) => run(arguments.command).unwrap_or_else(Failure::report).code(),
+        Err(error) => usage::explain(error).code(),
+    }
+}
+
+fn run(command: Command) -> Result<Status, Failure> {
+    unimac::Backend::selected()?;
+    let mut output = Output::standard();
+    match command {
+        Command::Tag(arguments) => return Ok(tree::tag(arguments)),
+        Command::Verify(arguments) => return Ok(tree::verify(arguments)),
+        Command::Status(arguments) => return Ok(archive::status(arguments)),
+        Command::Accept(arguments) => return Ok(archive::accept(arguments)),
+        Command::Scrub(arguments) => return Ok(archive::scrub(arguments)),
+        Command::Keygen { file } => keys::generate(&file)?,
+        Command::Mac(arguments) => mac::run(arguments, &mut output)?,
+        Command::Algorithms { json } => algorithms::run(json, &mut output),
+        Command::Bench(arguments) => bench::run(arguments, &mut output)?,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "unimac", &mut script);
+            output.text(String::from_utf8_lossy(&script));
+        }
+    }
+    Ok(Status::of_output(output.close()))
+}

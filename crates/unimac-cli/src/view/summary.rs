@@ -1,0 +1,259 @@
+//! The last word of each command. Damage comes at the very end, where the eye lands.
+
+use indicatif::BinaryBytes;
+use serde_json::{Value, json};
+use unimac_files::{Cause, Header, Report, ScrubReport, Verdict, printable};
+
+use super::json::{self, members};
+use super::lines::{Line, Tone, moves};
+use super::{Counts, Ending, Seen, Verb};
+
+/// So many damaged files are named again at the end.
+pub const MOST_NAMED: usize = 10;
+
+pub fn count(number: u64, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+fn counts(Report { unchanged, changed, missing, added, unreadable, .. }: &Report) -> String {
+    format!(
+        "{unchanged} unchanged, {changed} changed, {missing} missing, {added} added, {unreadable} unreadable"
+    )
+}
+
+/// Those that are not zero.
+pub fn listed(counts: &[(u64, &str)]) -> String {
+    let counts = counts.iter().filter(|(number, _)| *number > 0);
+    Vec::from_iter(counts.map(|(number, word)| format!("{number} {word}"))).join(", ")
+}
+
+/// Reckons each move as one, under its cause.
+fn kinds(counts: Counts, report: &Report, counted: impl Fn(bool) -> bool) -> String {
+    let moved = |causes: &[Option<Cause>]| {
+        report
+            .moves
+            .iter()
+            .filter(|moved| counted(moved.settled) && causes.contains(&moved.cause))
+            .count() as u64
+    };
+    listed(&[
+        (counts.added, "added"),
+        (moved(&[Some(Cause::Intact), None]), "moved"),
+        (counts.changed + moved(&[Some(Cause::Edited)]), "changed"),
+        (counts.missing, "missing"),
+        (counts.damaged + moved(&[Some(Cause::Damaged)]), "damaged"),
+        (counts.unreadable, "unreadable"),
+    ])
+}
+
+pub fn tone(verdict: Verdict) -> Tone {
+    if verdict == Verdict::Intact { Tone::Good } else { Tone::Bad }
+}
+
+/// Adds what every command ends with.
+pub fn ending(report: Report, seen: &Seen, mut lines: Vec<Line>, members: Value) -> Ending {
+    if report.not_kept > 0 {
+        let paths = count(report.not_kept, "path");
+        lines.push(Line::plain(format_args!(
+            "not kept here: {paths}, since this store has no folders or links"
+        )));
+    }
+    let moved = report.moves.iter().filter(|moved| moved.cause == Some(Cause::Damaged));
+    let names = seen.damaged.iter().cloned().chain(moved.clone().map(|moved| moved.to.to_string()));
+    let total = seen.all.damaged + moved.count() as u64;
+    lines.extend(names.take(MOST_NAMED).map(|name| Line::labelled(Tone::Damage, "DAMAGED", name)));
+    if let Some(more) = total.checked_sub(MOST_NAMED as u64).filter(|&more| more > 0) {
+        lines.push(Line::labelled(Tone::Damage, "DAMAGED", format_args!("and {more} more")));
+    }
+    if total > 0 && report.authenticated {
+        let is_sealed =
+            report.written && seen.open.damaged == 0 && report.verdict == Verdict::Intact;
+        lines.push(Line::plain(match is_sealed {
+            true => "That damage is now sealed. The state folder keeps the manifest from before.",
+            false => "Their content has changed and their time has not. `unimac repair --from COPY` mends them.",
+        }));
+    }
+    Ending { report, lines, members: self::members(members) }
+}
+
+pub fn built_on(header: &Header, words: &str) -> String {
+    let generation =
+        header.generation.map(|number| format!(", generation {number}")).unwrap_or_default();
+    let excludes = String::from_iter(
+        header.excludes.iter().map(|glob| format!(", excluding {}", printable(glob))),
+    );
+    format!(
+        "{words:<11} \"{}\" of {}{generation}{excludes}",
+        printable(&header.label),
+        printable(&header.created)
+    )
+}
+
+pub fn tag(report: Report, seen: &Seen) -> Ending {
+    let (Report { manifest, unchanged, changed, missing, added, unreadable, .. }, counts) =
+        (&report, counts(&report));
+    let line = |text: String| Line::new(tone(report.verdict), text);
+    let mut lines = match report.verdict {
+        Verdict::Intact if !report.written => vec![line(format!("nothing has changed: {counts}"))],
+        Verdict::Intact if seen.all.total() == 0 => {
+            let (paths, size) = (count(unchanged + added, "path"), BinaryBytes(report.bytes));
+            vec![line(format!("wrote {manifest}: {paths}, {size}"))]
+        }
+        Verdict::Intact => vec![line(format!("wrote {manifest}: {counts}"))],
+        Verdict::Differs if seen.header.is_none() => vec![line(format!("NOT TAGGED: {counts}"))],
+        Verdict::Differs => {
+            let flag = if changed + missing == 0 { "--add" } else { "--update" };
+            let advice =
+                Line::plain(format_args!("If these differences are yours, {flag} accepts them."));
+            vec![line(format!("NOT TAGGED: {counts}")), advice]
+        }
+        Verdict::Incomplete => vec![line(format!("NOT TAGGED: {unreadable} unreadable"))],
+    };
+    let words = if report.written { "built on" } else { "against" };
+    lines.extend(seen.header.iter().map(|header| Line::plain(built_on(header, words))));
+    lines.extend(moves(&report, Verb::Tag));
+    ending(report, seen, lines, json!({ "built_on": seen.header.as_ref().map(json::header) }))
+}
+
+pub fn verify(report: Report, seen: &Seen, is_part: bool) -> Ending {
+    let (size, counts) = (BinaryBytes(report.bytes), counts(&report));
+    let text = match report.verdict {
+        _ if !report.authenticated => format!("UNAUTHENTICATED: {counts}"),
+        Verdict::Intact if is_part => format!("OK in the part checked, {size}: {counts}"),
+        Verdict::Intact => format!("OK, {size}: {counts}"),
+        Verdict::Differs => format!("FAILED: {counts}"),
+        Verdict::Incomplete => format!("INCOMPLETE: {counts}"),
+    };
+    let mut lines = vec![Line::new(tone(report.verdict), text)];
+    lines.extend(moves(&report, Verb::Verify));
+    let members = json!({ "authenticated": report.authenticated });
+    ending(report, seen, lines, members)
+}
+
+pub fn status(report: Report, seen: &Seen) -> Ending {
+    let mut lines = moves(&report, Verb::Status);
+    let (paths, differences) =
+        (count(report.unchanged, "path"), kinds(seen.open, &report, |_| true));
+    lines.push(match report.verdict {
+        Verdict::Intact => {
+            Line::new(Tone::Good, format_args!("no difference in name, size or time: {paths}"))
+        }
+        _ => Line::new(
+            Tone::Notice,
+            format_args!("DIFFERS: {differences}; {} as sealed", report.unchanged),
+        ),
+    });
+    lines.push(Line::plain(match report.moves.is_empty() {
+        true => "No content was read; `unimac scrub` and `unimac verify` find rot.",
+        false => "No content was read, so the moves are guesses from name, size and time.",
+    }));
+    ending(report, seen, lines, json!({}))
+}
+
+pub fn accept(report: Report, seen: &Seen) -> Ending {
+    let mut lines = moves(&report, Verb::Accept);
+    let taken = [
+        kinds(seen.settled, &report, |settled| settled),
+        listed(&[(report.retimed, "with a new time")]),
+    ];
+    let taken = Vec::from_iter(taken.into_iter().filter(|words| !words.is_empty())).join(", ");
+    let (manifest, generation) = (&report.manifest, report.header.generation.unwrap_or_default());
+    lines.push(match (report.written, taken.is_empty()) {
+        (false, _) => {
+            Line::plain("nothing to accept; files with their sealed size and time were not read")
+        }
+        (true, true) => Line::plain(format_args!("wrote {manifest}, generation {generation}")),
+        (true, false) => Line::new(
+            Tone::Good,
+            format_args!("wrote {manifest}, generation {generation}: {taken}"),
+        ),
+    });
+    let left = kinds(seen.open, &report, |settled| !settled);
+    if !left.is_empty() {
+        lines.push(Line::new(Tone::Bad, format_args!("NOT ACCEPTED: {left}")));
+        let has_edits =
+            report.moves.iter().any(|moved| !moved.settled && moved.cause == Some(Cause::Edited));
+        let flags = [
+            (seen.open.changed > 0 || has_edits, "--edited"),
+            (seen.open.missing > 0, "--missing"),
+        ];
+        let flags =
+            Vec::from_iter(flags.into_iter().filter_map(|(applies, flag)| applies.then_some(flag)));
+        let advice = format!(
+            "If you made these changes, add {}; --only picks out paths.",
+            flags.join(" and ")
+        );
+        lines.extend((!flags.is_empty()).then(|| Line::plain(advice)));
+    }
+    let members = json!({ "settled": report.settled, "retimed": report.retimed });
+    ending(report, seen, lines, members)
+}
+
+pub fn scrub(scrub: ScrubReport, seen: &Seen) -> Ending {
+    let ScrubReport {
+        report,
+        read,
+        total,
+        round_bytes,
+        round_complete,
+        last_round,
+        sampled,
+        confidence,
+        ..
+    } = scrub;
+    let (size, all) = (BinaryBytes(read), BinaryBytes(total));
+    let mut lines = vec![match report.verdict {
+        Verdict::Intact => {
+            Line::new(Tone::Good, format_args!("OK in the {size} that this run read"))
+        }
+        verdict => {
+            let word = if verdict == Verdict::Differs { "FAILED" } else { "INCOMPLETE" };
+            Line::new(
+                Tone::Bad,
+                format_args!(
+                    "{word}: {} in the {size} that this run read",
+                    kinds(seen.open, &report, |_| true)
+                ),
+            )
+        }
+    }];
+    let last = last_round
+        .as_ref()
+        .map_or("no round has ended yet".into(), |time| format!("the last round ended {time}"));
+    lines.push(Line::plain(match sampled.zip(confidence) {
+        Some(_) if read >= total => "The sample was all that there is.".into(),
+        // Rounded down, since it is a promise.
+        Some((pieces, chance)) => format!(
+            "A sample of {}, out of {all}, finds damage to 1% of the data with a chance of at least {:.1}%.",
+            count(pieces, "piece"),
+            ((1000.0 * chance).floor() / 10.0).min(99.9),
+        ),
+        None if round_complete => format!("round complete: all {all} have been checked, and the next scrub begins anew"),
+        None => {
+            let percent = (1000.0 * round_bytes as f64 / total.max(1) as f64).floor() / 10.0;
+            format!("round at {percent:.1}%: {} of {all}; {last}", BinaryBytes(round_bytes))
+        }
+    }));
+    let added = count(report.added, "added path");
+    lines.extend((report.added > 0).then(|| {
+        Line::plain(format_args!("passed over {added}; `unimac accept` seals what is new"))
+    }));
+    let members = json!({
+        "round_complete": round_complete,
+        "read": read,
+        "round_bytes": round_bytes,
+        "total": total,
+        "last_round": last_round,
+        "sampled": sampled,
+        "confidence": confidence,
+    });
+    ending(report, seen, lines, members)
+}
+
+pub(super) fn interrupted(seen: &Seen) -> Line {
+    let found = || count(seen.all.total(), "finding");
+    Line::new(
+        Tone::Bad,
+        format_args!("INTERRUPTED: {} so far", seen.so_far.as_ref().map_or_else(found, counts)),
+    )
+}

@@ -1,0 +1,232 @@
+//! Doing one job: each buffer that is read goes to all who want it.
+
+use std::io;
+use std::ops::Range;
+
+use smallvec::SmallVec;
+use unimac::{Key, Stream};
+
+use super::job::{Job, Reading, Schemes};
+use crate::error::{Error, ErrorKind};
+use crate::key::master::MasterKey;
+use crate::key::piece::{PieceKey, Pieces};
+use crate::key::whole::Whole;
+use crate::key::{Chunk, Scheme};
+use crate::manifest::MAX_PIECES;
+use crate::model::entry::{Facts, Tags, piece_count};
+use crate::source::local::sys;
+use crate::source::pool::Pool;
+use crate::source::{Fault, Reader, Take};
+
+/// A file up to this size takes one read. If that gives the sealed bytes, it does not matter whether
+/// the file has changed since, and the system call to find out is saved.
+pub const ONE_READ: u64 = 16 << 10;
+/// A file of format 1 is worth sharing between threads from this size on.
+const SHARED: u64 = 1 << 20;
+
+/// Hears how many more bytes have been dealt with, and may stop the read.
+pub type Progress<'a> = dyn Fn(u64) -> Result<(), Fault> + Sync + 'a;
+
+enum Tagger {
+    Whole(Key),
+    Pieces(Box<PieceKey>),
+}
+
+enum Tagging<'a> {
+    Whole(Whole<'a>),
+    Pieces(Pieces<'a>),
+}
+
+/// The expanded keys of a run.
+pub struct Hasher {
+    pub schemes: Schemes,
+    pub threads: usize,
+    check: Tagger,
+    /// `None` if it is the same.
+    fresh: Option<Tagger>,
+    helpers: Pool,
+}
+
+impl Hasher {
+    /// `keys` must hold those that the schemes name.
+    pub fn new(keys: &[&MasterKey], schemes: Schemes, threads: usize) -> Result<Self, Error> {
+        let expand = |Scheme { key_id, algorithm, piece_size }| {
+            let key = keys.iter().find(|key| key.id() == key_id).ok_or_else(|| {
+                ErrorKind::WrongKey
+                    .because(format!("the run needs key {key_id}, and this is another key"))
+            })?;
+            Ok::<_, Error>(match piece_size {
+                None => Tagger::Whole(key.content_key(algorithm)?),
+                Some(size) => Tagger::Pieces(Box::new(PieceKey::new(key, algorithm, size)?)),
+            })
+        };
+        let fresh = (schemes.fresh != schemes.check).then(|| expand(schemes.fresh)).transpose()?;
+        Ok(Self {
+            schemes,
+            threads,
+            check: expand(schemes.check)?,
+            fresh,
+            helpers: Pool::new(threads),
+        })
+    }
+
+    /// The key of the old manifest, if that has format 2.
+    pub fn piece_key(&self) -> Option<&PieceKey> {
+        if let Tagger::Pieces(key) = &self.check { Some(key) } else { None }
+    }
+
+    /// A piece that cannot be read leaves a gap, and the others are still checked.
+    pub fn read(&self, reader: &mut dyn Reader, job: &Job, progress: &Progress<'_>) -> Reading {
+        let mut reading = self.attempt(reader, job, progress);
+        let (Some(Fault::Bytes(_)), Some(grain)) = (&reading.fault, self.schemes.grain(job)) else {
+            return reading;
+        };
+        let Range { start, end } = job.range;
+        if end - start > grain {
+            let part = |start: u64| Job { range: start..end.min(start + grain), ..job.clone() };
+            reading = self.read(reader, &part(start), progress);
+            for start in (start + grain..end).step_by(grain as usize) {
+                reading.append(self.read(reader, &part(start), progress));
+            }
+        } else if start < end {
+            let count = self.schemes.check.piece_size.map(|size| piece_count(end - start, size));
+            let blanks =
+                count.map(|count| Tags::Pieces(SmallVec::from_elem([0; 16], count as usize)));
+            reading.checked = blanks.filter(|_| job.check);
+            reading.gaps.push(start..end);
+        }
+        reading
+    }
+
+    /// Refuses at once a file that no manifest could hold.
+    pub fn admit(&self, job: &Job) -> Result<(), Fault> {
+        let schemes = [self.schemes.check, self.schemes.fresh];
+        let least = schemes.into_iter().filter_map(|scheme| scheme.piece_size).min();
+        let size = job.facts.size;
+        match size != Facts::UNKNOWN_SIZE && least.is_some_and(|least| size / least > MAX_PIECES) {
+            true => Err(Fault::File(io::Error::other("it has too many pieces for a manifest"))),
+            false => Ok(()),
+        }
+    }
+
+    fn attempt(&self, reader: &mut dyn Reader, job: &Job, progress: &Progress<'_>) -> Reading {
+        let mut sink = job.tap.as_ref().map(|tap| tap.begin(job));
+        let shared =
+            if sink.is_none() { self.on_all_threads(reader, job, progress) } else { Ok(None) };
+        let reading = shared.transpose().unwrap_or_else(|| {
+            self.tag(job, |take| {
+                reader.read(&job.name, &job.facts, job.range.clone(), &mut |chunk| {
+                    sink.iter_mut().for_each(|sink| sink.write(chunk));
+                    take(chunk).and_then(|()| progress(chunk.size()))
+                })
+            })
+        });
+        let confirmed = reading.and_then(|reading| {
+            let is_as_sealed = job.expected.is_some() && reading.checked == job.expected;
+            if job.fresh || job.facts.size > ONE_READ || !is_as_sealed {
+                reader.confirm(&job.facts)?;
+            }
+            Ok(reading)
+        });
+        let reading = confirmed.unwrap_or_else(|fault| Reading::failed(job, fault));
+        sink.into_iter().for_each(|sink| sink.end(&reading));
+        reading
+    }
+
+    /// Tags the bytes that `feed` hands over.
+    pub fn tag(
+        &self,
+        job: &Job,
+        feed: impl FnOnce(&mut Take<'_>) -> Result<(), Fault>,
+    ) -> Result<Reading, Fault> {
+        let (mut taggings, mut len) = (self.start(job).map_err(Fault::File)?, 0);
+        feed(&mut |chunk: Chunk<'_>| {
+            len += chunk.size();
+            taggings.iter_mut().flatten().for_each(|tagging| match tagging {
+                Tagging::Whole(whole) => whole.update(chunk),
+                Tagging::Pieces(pieces) => pieces.update(chunk),
+            });
+            Ok(())
+        })?;
+        let [checked, fresh] = taggings.map(|tagging| match tagging {
+            None => Ok(None),
+            Some(Tagging::Whole(whole)) => whole.finish().map_err(Fault::File),
+            Some(Tagging::Pieces(pieces)) => Ok(Some(pieces.finish())),
+        });
+        let mut reading = Reading { checked: checked?, fresh: fresh?, ..Reading::of(job) };
+        if self.hashes_once(job) {
+            reading.fresh.clone_from(&reading.checked);
+        }
+        if job.facts.size == Facts::UNKNOWN_SIZE {
+            (reading.facts.size, reading.range.end) = (len, len);
+        } else if len != job.range.end - job.range.start {
+            return Err(Fault::Changed);
+        }
+        Ok(reading)
+    }
+
+    /// In format 2 a piece has one tag, whichever manifest it is for.
+    fn hashes_once(&self, job: &Job) -> bool {
+        job.check && job.fresh && self.fresh.is_none() && self.piece_key().is_some()
+    }
+
+    fn start<'a>(&'a self, job: &'a Job) -> io::Result<[Option<Tagging<'a>>; 2]> {
+        let len = job.range.end - job.range.start;
+        let start = |tagger: &'a Tagger, sealed: Option<&'a Tags>| match tagger {
+            Tagger::Whole(key) => Whole::new(key, sealed, len).map(Tagging::Whole),
+            Tagger::Pieces(key) => Ok(Tagging::Pieces(key.start(len))),
+        };
+        let fresh = self.fresh.as_ref().unwrap_or(&self.check);
+        Ok([
+            job.check.then(|| start(&self.check, job.expected.as_ref())).transpose()?,
+            (job.fresh && !self.hashes_once(job)).then(|| start(fresh, None)).transpose()?,
+        ])
+    }
+
+    /// Format 1 has no pieces to hand out, but most algorithms can share one message themselves.
+    fn on_all_threads(
+        &self,
+        reader: &mut dyn Reader,
+        job: &Job,
+        progress: &Progress<'_>,
+    ) -> Result<Option<Reading>, Fault> {
+        let Schemes { check, fresh } = self.schemes;
+        if job.facts.size < SHARED || check.piece_size.or(fresh.piece_size).is_some() {
+            return Ok(None);
+        }
+        let Some(file) = reader.share(&job.name, &job.facts)? else { return Ok(None) };
+        let wholes = self.start(job).map_err(Fault::File)?.map(|tagging| match tagging {
+            Some(Tagging::Whole(whole)) => Some(whole),
+            _ => None,
+        });
+        let streams: Result<Vec<_>, _> = wholes.iter().flatten().map(Whole::stream).collect();
+        let mut streams = streams.map_err(|error| Fault::File(io::Error::other(error)))?;
+        let is_parallel = streams.iter().all(Stream::is_parallel);
+        let Some(pool) = is_parallel.then(|| self.helpers.get()).flatten() else { return Ok(None) };
+        pool.install(|| feed_file(&mut streams, file, job.facts.size, progress))?;
+        let mut streams = streams.into_iter();
+        let [checked, fresh] = wholes.map(|whole| whole?.finish_stream(streams.next()?));
+        Ok(Some(Reading { checked, fresh, ..Reading::of(job) }))
+    }
+}
+
+/// Reads the first `len` bytes of `file` on all the threads of the current rayon pool.
+pub fn feed_file(
+    streams: &mut [Stream<&Key>],
+    file: &std::fs::File,
+    len: u64,
+    progress: &Progress<'_>,
+) -> Result<(), Fault> {
+    Stream::update_from(streams, len, |offset, buffer| {
+        let mut filled = 0;
+        while filled < buffer.len() {
+            match sys::read_at(file, &mut buffer[filled..], offset + filled as u64) {
+                Ok(0) => return Err(Fault::Changed),
+                Ok(read) => filled += read,
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) => return Err(Fault::Bytes(error)),
+            }
+        }
+        progress(filled as u64)
+    })
+}

@@ -1,0 +1,96 @@
+//! Pairing what is in the tree with what is in the manifest.
+
+use std::cmp::Ordering;
+
+use crate::error::Error;
+use crate::manifest::Entries;
+use crate::model::entry::{Content, Entry, Facts, Found, Kind};
+use crate::model::filter::Filter;
+use crate::model::name::Name;
+
+/// One path. At least one side is there.
+pub struct Pair {
+    pub sealed: Option<Entry>,
+    pub found: Option<Found>,
+}
+
+impl Pair {
+    pub fn name(&self) -> &Name {
+        let found = || self.found.as_ref().map(|found| &found.name);
+        self.sealed.as_ref().map(|sealed| &sealed.name).or_else(found).expect("one side is there")
+    }
+
+    /// What is sealed, if that is a file.
+    pub fn content(&self) -> Option<&Content> {
+        self.sealed.as_ref()?.kind.file()
+    }
+
+    /// What was found, if that is a file.
+    pub fn facts(&self) -> Option<&Facts> {
+        self.found.as_ref()?.facts()
+    }
+
+    /// About how many bytes it holds on the heap.
+    pub fn weight(&self) -> usize {
+        let found = |found: &Found| match found.kind() {
+            Some(Kind::Link(target)) => found.name.as_bytes().len() + target.len(),
+            _ => found.name.as_bytes().len(),
+        };
+        self.sealed.as_ref().map_or(0, Entry::weight) + self.found.as_ref().map_or(0, found)
+    }
+}
+
+pub struct Merge<'a, W> {
+    pub walk: W,
+    entries: Option<Entries>,
+    /// The next of each, once it has been read.
+    found: Option<Found>,
+    sealed: Option<Entry>,
+    filter: &'a Filter,
+    /// The last path that could not be listed. What is sealed below it is not known to be missing.
+    blind_spot: Option<Name>,
+}
+
+impl<'a, W: Iterator<Item = Found>> Merge<'a, W> {
+    pub fn new(walk: W, entries: Option<Entries>, filter: &'a Filter) -> Self {
+        Self { walk, entries, found: None, sealed: None, filter, blind_spot: None }
+    }
+
+    fn pair(&mut self) -> Result<Option<Pair>, Error> {
+        if self.sealed.is_none() {
+            self.sealed = self.next_sealed()?;
+        }
+        if self.found.is_none() {
+            self.found = self.walk.next();
+        }
+        let order = match (&self.sealed, &self.found) {
+            (None, None) => return Ok(None),
+            (None, Some(_)) => Ordering::Greater,
+            (Some(_), None) => Ordering::Less,
+            (Some(sealed), Some(found)) => sealed.name.cmp(&found.name),
+        };
+        let sealed = self.sealed.take_if(|_| order.is_le());
+        let found = self.found.take_if(|_| order.is_ge());
+        if let Some(found) = found.as_ref().filter(|found| found.error.is_some()) {
+            self.sealed.take_if(|sealed| sealed.name.is_within(&found.name));
+            self.blind_spot = Some(found.name.clone());
+        }
+        Ok(Some(Pair { sealed, found }))
+    }
+
+    fn next_sealed(&mut self) -> Result<Option<Entry>, Error> {
+        let hidden =
+            |name: &Name| self.blind_spot.as_ref().is_some_and(|folder| name.is_within(folder));
+        let skipped = |entry: &Entry| !self.filter.checks(&entry.name) || hidden(&entry.name);
+        let mut entries = self.entries.iter_mut().flatten();
+        entries.find(|entry| !entry.as_ref().is_ok_and(skipped)).transpose()
+    }
+}
+
+impl<W: Iterator<Item = Found>> Iterator for Merge<'_, W> {
+    type Item = Result<Pair, Error>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.pair().transpose()
+    }
+}

@@ -1,0 +1,143 @@
+//! One pass over a tree and its manifest, which every command makes.
+//!
+//! ```text
+//! source ──walk──▶ merge with manifest ──▶ plan ──▶ read pieces ──▶ judge ──▶ tally
+//!                                         (pure)    (threads)       (pure)
+//! ```
+//!
+//! Both sides are in the same order, so they merge like two sorted lists, and memory does not grow
+//! with the tree. Threads list folders ahead of the walk and read files ahead of the judge, each
+//! within a window that is bounded in bytes. All else happens on the caller's thread, in order.
+
+mod answer;
+pub mod consent;
+mod crew;
+mod hash;
+pub mod job;
+pub mod judge;
+mod links;
+mod listers;
+mod lookalike;
+pub mod merge;
+pub mod moves;
+pub mod plan;
+pub mod remote;
+pub mod report;
+pub mod tally;
+mod walk;
+mod window;
+
+use std::fmt::Display;
+use std::num::NonZero;
+
+pub use hash::{Hasher, feed_file};
+use job::{Job, Notes, Reading};
+use merge::{Merge, Pair};
+use moves::{Seen, Strays};
+use remote::Workers;
+use report::Observer;
+use walk::Walk;
+
+use crate::error::{Context, Error};
+use crate::manifest::Manifest;
+use crate::model::entry::Kind;
+use crate::model::filter::Filter;
+use crate::source::Source;
+
+const MAX_THREADS: usize = 256;
+
+pub struct Engine<'a> {
+    source: &'a dyn Source,
+    /// What the user calls the source.
+    place: &'a (dyn Display + Sync),
+    hasher: &'a Hasher,
+    observer: &'a dyn Observer,
+    pub threads: usize,
+    /// Where the files are read, if not here.
+    pub workers: Option<&'a dyn Workers>,
+    /// What an earlier run has read already.
+    pub notes: Option<&'a dyn Notes>,
+}
+
+/// How many readers to have, if the user asks for `wanted`.
+pub fn threads_for(source: &dyn Source, wanted: Option<NonZero<usize>>) -> usize {
+    let abilities = source.abilities();
+    wanted.map_or(abilities.readers, NonZero::get).min(abilities.max_readers).clamp(1, MAX_THREADS)
+}
+
+impl<'a> Engine<'a> {
+    pub fn new(
+        source: &'a dyn Source,
+        place: &'a (dyn Display + Sync),
+        hasher: &'a Hasher,
+        observer: &'a dyn Observer,
+    ) -> Self {
+        Self {
+            source,
+            place,
+            hasher,
+            observer,
+            threads: hasher.threads,
+            workers: None,
+            notes: None,
+        }
+    }
+
+    /// Gives `work` each path that is in the tree or in `manifest`, in order.
+    pub fn merge<R>(
+        &self,
+        filter: &Filter,
+        manifest: Option<&Manifest>,
+        work: impl FnOnce(&mut Merge<'_, Walk<'_>>) -> Result<R, Error>,
+    ) -> Result<R, Error> {
+        listers::ahead(self.source, filter, self.threads, |listers| {
+            let walk = Walk::new(self.source, listers, filter).cannot("read", self.place)?;
+            work(&mut Merge::new(walk, manifest.map(Manifest::entries), filter))
+        })
+    }
+
+    /// Reads what `plan` asks for of each pair, and gives `judge` the pairs in order, each as soon
+    /// as it and all before it have been read.
+    pub fn compare(
+        &self,
+        pairs: impl Iterator<Item = Result<Pair, Error>>,
+        mut plan: impl FnMut(&Pair) -> Option<Job>,
+        judge: impl FnMut(Pair, Option<Reading>) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let steps = pairs.map(|pair| {
+            pair.map(|pair| Step { job: plan(&pair), weight: pair.weight(), item: pair })
+        });
+        self.read(steps, judge)
+    }
+
+    /// As [`compare`](Self::compare), for items of any kind.
+    pub fn read<T>(
+        &self,
+        steps: impl Iterator<Item = Result<Step<T>, Error>>,
+        judge: impl FnMut(T, Option<Reading>) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        window::run(self, steps, judge)
+    }
+
+    /// Reads the added files that may be missing ones, as far as they have not been read.
+    pub fn read_strays(&self, strays: &mut Strays) -> Result<(), Error> {
+        let steps = strays.worth_reading().into_iter().map(|(index, name, facts)| {
+            Ok(Step { item: index, weight: 0, job: Some(Job::new(&name, &facts)) })
+        });
+        self.read(steps, |index, reading| {
+            let reading = reading.filter(|reading| reading.fault.is_none());
+            if let (Kind::File(seen), Some(reading)) = (&mut strays.added[index].kind, reading) {
+                *seen = Seen { facts: reading.facts, tags: reading.fresh };
+            }
+            Ok(())
+        })
+    }
+}
+
+/// Something that waits its turn to be judged, and what must be read for it.
+pub struct Step<T> {
+    pub item: T,
+    /// About how many bytes `item` holds on the heap.
+    pub weight: usize,
+    pub job: Option<Job>,
+}

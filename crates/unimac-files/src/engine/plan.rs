@@ -1,0 +1,44 @@
+//! The one rule for what is read.
+
+use super::consent::Consent;
+use super::hash::ONE_READ;
+use super::job::Job;
+use super::judge::{Change, cause, has_new_time};
+use super::merge::Pair;
+use crate::model::entry::{Content, Facts, Tags};
+use crate::model::finding::Cause;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Purpose {
+    /// A file with the sealed size and time is taken to be unchanged.
+    pub trusts_times: bool,
+    /// What may go into a new manifest, and so needs a tag.
+    pub consent: Consent,
+    /// The new manifest has another scheme, so no sealed tag carries over.
+    pub retags: bool,
+}
+
+pub fn plan(pair: &Pair, Purpose { trusts_times, consent, retags }: Purpose) -> Option<Job> {
+    let facts = pair.facts()?;
+    let Some(sealed) = pair.content() else {
+        let change = if pair.sealed.is_some() { Change::Shape } else { Change::Added };
+        return consent.takes(change).then(|| Job::new(pair.name(), facts));
+    };
+    let cause = cause(sealed.time, facts.time);
+    let may_be_intact = facts.size == sealed.size || facts.size == Facts::UNKNOWN_SIZE;
+    let may_be_taken = consent.takes(Change::Content(cause));
+    let check = match may_be_intact {
+        true => !trusts_times || has_new_time(sealed, facts),
+        // That it differs is plain. Of damage it is worth knowing where.
+        false => !trusts_times && cause == Some(Cause::Damaged),
+    };
+    let fresh = retags || may_be_taken && (check || !may_be_intact);
+    (check || fresh).then(|| Job { fresh, check, ..checking(pair, sealed, facts) })
+}
+
+/// Reads the whole file, only to compare it with `sealed`.
+pub fn checking(pair: &Pair, sealed: &Content, facts: &Facts) -> Job {
+    let is_needed = matches!(sealed.tags, Tags::Whole { .. }) || sealed.size <= ONE_READ;
+    let expected = is_needed.then(|| sealed.tags.clone());
+    Job { check: true, expected, fresh: false, ..Job::new(pair.name(), facts) }
+}

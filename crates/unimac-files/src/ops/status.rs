@@ -1,0 +1,58 @@
+//! `status`: what differs by name, size or time.
+
+use super::run::{Run, TreeOptions};
+use super::site::Intent;
+use crate::engine::judge::Change;
+use crate::engine::moves::Strays;
+use crate::engine::report::{Observer, Report};
+use crate::error::Error;
+use crate::key::master::MasterKey;
+use crate::source::place::Place;
+
+/// Compares a tree with its manifest, and reads no file's content.
+///
+/// So it finds no rot, a file with a new time counts as edited, and its moves are guesses. Missing
+/// and added paths are reported last, when it is known which of them have moved.
+pub fn status(
+    data: &Place,
+    key: &MasterKey,
+    options: &TreeOptions,
+    observer: &dyn Observer,
+) -> Result<Report, Error> {
+    let run = Run::open("status", data, key, options, Intent::Read, observer)?;
+    run.tally().run(|tally| {
+        let mut strays = Strays::default();
+        let survey = run.survey(
+            &run.engine(),
+            &run.filter,
+            |_| None,
+            |pair, mut judgement| {
+                if strays.collect(&pair, &judgement) {
+                    judgement.difference = None;
+                }
+                let sizes = pair
+                    .content()
+                    .zip(pair.facts())
+                    .map(|(sealed, found)| (sealed.size, found.size));
+                if let (Change::Content(_), Some(finding), Some((was, is))) =
+                    (judgement.change, &mut judgement.difference, sizes)
+                {
+                    let detail = || {
+                        if was == is {
+                            "only its time is known to differ".into()
+                        } else {
+                            format!("{is} bytes, was {was}")
+                        }
+                    };
+                    finding.detail.get_or_insert_with(detail);
+                }
+                tally.add(&pair, &mut judgement, false);
+                Ok(())
+            },
+        )?;
+        let moves = strays.moves();
+        moves.findings().for_each(|(_, finding)| tally.tell(finding));
+        tally.add_moves(&strays, &moves, run.piece_size(), |_| true);
+        survey.check(tally, data)
+    })
+}

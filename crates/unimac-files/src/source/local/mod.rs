@@ -1,0 +1,182 @@
+//! A folder or a file on this machine.
+
+mod file;
+mod reader;
+pub mod slot;
+pub mod spelling;
+mod storage;
+pub mod sys;
+mod target;
+
+use std::fs;
+use std::io;
+use std::num::NonZero;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use rayon::prelude::*;
+
+pub use file::{create_whole, replace_whole};
+use reader::LocalReader;
+use storage::Storage;
+use sys::Folder;
+
+use super::place::folder_of;
+use super::pool::Pool;
+use super::{Abilities, Child, Reader, Source};
+use crate::model::entry::{Described, Kind};
+use crate::model::name::{Name, below};
+
+/// A folder's entries are described by several threads if it has this many, or if it is far away.
+const WIDE: usize = 4096;
+/// From this length on, a path is found from the last folder that was listed, and not from the root.
+const LONG_PATH: usize = 1024;
+
+/// How to read a tree.
+#[derive(Clone, Copy, Default)]
+pub struct Access {
+    pub follow_links: bool,
+    pub from_disk: bool,
+    pub threads: Option<NonZero<usize>>,
+}
+
+/// A tree that has been opened. It stays the same tree, whatever then happens to its path.
+#[derive(Clone)]
+pub struct Root {
+    /// The tree, or the folder that holds the single file.
+    pub folder: Arc<Folder>,
+    /// The single file's name there.
+    file: Option<Box<[u8]>>,
+    /// Absolute, and free of links.
+    pub path: PathBuf,
+}
+
+impl Root {
+    /// `None` if `path` is neither a file nor a folder.
+    pub fn open(path: &Path) -> io::Result<Option<Self>> {
+        let metadata = fs::metadata(path)?;
+        if !metadata.is_dir() && !metadata.is_file() {
+            return Ok(None);
+        }
+        let path = fs::canonicalize(path)?;
+        let (folder, file) = match path.file_name().filter(|_| metadata.is_file()) {
+            Some(name) => (Folder::reach(folder_of(&path))?, Some(name.as_encoded_bytes().into())),
+            None => (Folder::open(&path)?, None),
+        };
+        Ok(Some(Self { folder: Arc::new(folder), file, path }))
+    }
+
+    pub fn is_tree(&self) -> bool {
+        self.file.is_none()
+    }
+
+    /// The path of the folder that holds `name`, and its last component.
+    fn locate<'a>(&'a self, name: &'a Name) -> (&'a [u8], &'a [u8]) {
+        self.file.as_deref().map_or_else(|| name.split_last(), |file| (&[], file))
+    }
+}
+
+pub struct Local {
+    root: Root,
+    access: Access,
+    storage: Storage,
+    describers: Pool,
+    deep: Mutex<Cursor>,
+    drafts: target::Unsynced,
+}
+
+impl Local {
+    pub fn new(root: Root, access: Access) -> Self {
+        let storage = Storage::of(&root.folder);
+        let threads = access.threads.map_or(storage.readers(), NonZero::get);
+        let describers = Pool::new(threads.min(sys::max_threads()).min(64));
+        Self {
+            root,
+            access,
+            storage,
+            describers,
+            deep: Mutex::default(),
+            drafts: Default::default(),
+        }
+    }
+
+    fn folder(&self, path: &[u8]) -> io::Result<Arc<Folder>> {
+        match path.len() {
+            ..LONG_PATH => Cursor::default().go(&self.root.folder, path).cloned(),
+            _ => self.deep.lock().expect("no holder panics").go(&self.root.folder, path).cloned(),
+        }
+    }
+
+    fn describe_in(&self, folder: &Folder, name: &[u8]) -> io::Result<Described> {
+        match folder.describe(name)? {
+            link @ (Kind::Link(_), _) if self.access.follow_links => {
+                Ok(folder.describe_linked_file(name)?.unwrap_or(link))
+            }
+            described => Ok(described),
+        }
+    }
+}
+
+impl Source for Local {
+    fn abilities(&self) -> Abilities {
+        Abilities {
+            readers: self.storage.readers(),
+            max_readers: sys::max_threads(),
+            keeps_entries: true,
+            seeks: true,
+            cache_caveat: self
+                .storage
+                .cache_caveat
+                .filter(|_| self.access.from_disk)
+                .map(Into::into),
+        }
+    }
+
+    fn describe(&self, name: &Name) -> io::Result<Described> {
+        if name.is_root() && self.root.is_tree() {
+            return Ok((Kind::Dir, None));
+        }
+        let (parent, last) = self.root.locate(name);
+        self.describe_in(&*self.folder(parent)?, last)
+    }
+
+    fn list(&self, name: &Name) -> io::Result<Vec<Child>> {
+        let folder = self.folder(name.as_bytes())?;
+        let names = folder.names()?;
+        let is_worth_sharing = names.len() >= if self.storage.is_far { 8 } else { WIDE };
+        let describe = |name: Box<[u8]>| {
+            let described = self.describe_in(&folder, &name);
+            (name, described)
+        };
+        Ok(match is_worth_sharing.then(|| self.describers.get()).flatten() {
+            Some(pool) => pool.install(|| names.into_par_iter().map(describe).collect()),
+            None => names.into_iter().map(describe).collect(),
+        })
+    }
+
+    fn reader(&self) -> Box<dyn Reader + '_> {
+        Box::new(LocalReader::new(self))
+    }
+}
+
+/// Finds folders in a tree. It keeps one open, the last one used, however deep that is.
+#[derive(Default)]
+struct Cursor(Option<(Vec<u8>, Arc<Folder>)>);
+
+impl Cursor {
+    fn go<'a>(&'a mut self, root: &'a Arc<Folder>, path: &[u8]) -> io::Result<&'a Arc<Folder>> {
+        if path.is_empty() {
+            return Ok(root);
+        }
+        let here = match self.0.take() {
+            Some(here) if here.0 == path => here,
+            here => {
+                let nearby =
+                    here.as_ref().and_then(|(at, folder)| Some((folder, below(path, at)?)));
+                let (from, rest) = nearby.unwrap_or((root, path));
+                (path.into(), Arc::new(from.descend(rest)?))
+            }
+        };
+        Ok(&self.0.insert(here).1)
+    }
+}

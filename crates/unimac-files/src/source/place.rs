@@ -1,0 +1,96 @@
+//! What a user names as a tree or a manifest.
+
+use std::fmt;
+use std::panic::AssertUnwindSafe;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::{Slot, Target};
+use crate::model::escape::printable;
+use crate::model::name::{Name, below};
+
+/// The name of a folder's manifest.
+pub const MANIFEST: &str = "MANIFEST.unimac";
+
+/// Where data or a manifest is.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Place {
+    /// A file or folder.
+    Path(PathBuf),
+    /// Standard input, or standard output for a manifest being written.
+    Standard,
+    /// A prefix or an object in a store, from the crate `unimac-s3`.
+    Remote(Remote),
+}
+
+impl<P: AsRef<Path>> From<P> for Place {
+    fn from(path: P) -> Self {
+        Self::Path(path.as_ref().into())
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Path(path) => printable(path).fmt(f),
+            Self::Standard => f.write_str("(stream)"),
+            Self::Remote(remote) => printable(remote.0.url()).fmt(f),
+        }
+    }
+}
+
+/// A place that is not on this machine's file systems.
+pub struct Remote(pub(crate) AssertUnwindSafe<Arc<dyn Store>>);
+
+/// A place in a store, as a crate that knows the store offers it.
+pub trait Store: Send + Sync {
+    /// Its one spelling, with no slash at the end.
+    fn url(&self) -> &str;
+
+    /// The place whose URL is this one's and `suffix`.
+    fn with_suffix(&self, suffix: &str) -> Arc<dyn Store>;
+
+    /// The tree that is here. Where nothing is, it is an empty folder.
+    fn tree(&self) -> std::io::Result<Arc<dyn Target>>;
+
+    /// The manifest that is here, or may be put here.
+    fn slot(&self) -> std::io::Result<Box<dyn Slot>>;
+}
+
+/// The place for `store`.
+pub fn remote(store: Arc<dyn Store>) -> Place {
+    Place::Remote(Remote(AssertUnwindSafe(store)))
+}
+
+impl Remote {
+    /// The name of `other` in the tree that is here, if it lies there.
+    pub(crate) fn name_of(&self, other: &Self) -> Option<Name> {
+        Name::parse(below(other.0.url().as_bytes(), self.0.url().as_bytes())?)
+    }
+}
+
+impl Clone for Remote {
+    fn clone(&self) -> Self {
+        Self(AssertUnwindSafe(Arc::clone(&self.0)))
+    }
+}
+
+impl PartialEq for Remote {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.url() == other.0.url()
+    }
+}
+
+impl Eq for Remote {}
+
+impl fmt::Debug for Remote {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.url().fmt(f)
+    }
+}
+
+/// The folder that holds `path`.
+pub(crate) fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
