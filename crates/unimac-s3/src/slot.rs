@@ -1,0 +1,100 @@
+//! An object as the place of a manifest.
+
+use std::io::{self, BufRead, BufReader, Read};
+use std::sync::Arc;
+
+use bytes::{Buf, Bytes};
+use object_store::ObjectStoreExt;
+use object_store::path::Path;
+use unimac_files::internal::{Facts, Holds, Slot, overtaken};
+
+use crate::download::{Download, e_tag, facts_of};
+use crate::session::Bucket;
+use crate::tree::{head, no_object};
+use crate::upload::{Replaces, Upload};
+
+/// A manifest up to this size is kept from the request that finds it, which saves a round trip.
+const KEPT: u64 = 4 << 20;
+
+pub struct Object {
+    bucket: Arc<Bucket>,
+    key: Path,
+    /// The version that the run began with. No other is read or replaced.
+    facts: Option<Facts>,
+    text: Option<Bytes>,
+}
+
+impl Object {
+    pub fn find(bucket: Arc<Bucket>, key: Path) -> io::Result<Self> {
+        if key.is_root() {
+            return Err(no_object());
+        }
+        let session = bucket.session()?;
+        let answer = match session.wait(session.client.get(&key)) {
+            Err(failure) if failure.is_absent() => None,
+            answer => Some(answer?),
+        };
+        let facts = answer.as_ref().map(|answer| facts_of(&answer.meta));
+        let small = answer.filter(|answer| answer.meta.size <= KEPT);
+        // If this fails, `open` tries again and says why.
+        let text = small.and_then(|answer| session.wait(answer.bytes()).ok());
+        Ok(Self { bucket, key, facts, text })
+    }
+}
+
+impl Slot for Object {
+    fn holds(&self) -> Holds {
+        if self.facts.is_some() { Holds::File } else { Holds::Nothing }
+    }
+
+    fn open(&self) -> io::Result<(Box<dyn Read + '_>, Option<u64>)> {
+        let facts = self.facts.as_ref().ok_or(io::ErrorKind::NotFound)?;
+        if let Some(text) = &self.text {
+            return Ok((Box::new(&text[..]), Some(facts.size)));
+        }
+        let download =
+            Download::new(self.bucket.session()?, self.key.clone(), facts, 0..facts.size);
+        Ok((Box::new(Input { download, arrived: Bytes::new() }), Some(facts.size)))
+    }
+
+    fn check_writable(&self) -> io::Result<()> {
+        Upload::rehearse(self.bucket.session()?, self.key.clone())
+    }
+
+    fn replace(&self, text: &mut dyn Read, len: u64) -> io::Result<()> {
+        let session = self.bucket.session()?;
+        let mut upload = Upload::begin(session.clone(), self.key.clone(), len)?;
+        let mut text = BufReader::with_capacity(64 << 10, text);
+        while let bytes @ [_, ..] = text.fill_buf()? {
+            let count = bytes.len();
+            upload.write(bytes)?;
+            text.consume(count);
+        }
+        // In a store that does not heed the condition, this still catches all but a photo finish.
+        if head(&session, &self.key)? != self.facts {
+            return Err(overtaken());
+        }
+        let replaces = match &self.facts {
+            None => Replaces::Nothing,
+            Some(facts) => e_tag(facts).map_or(Replaces::Anything, Replaces::Version),
+        };
+        let finished = upload.finish(&replaces);
+        finished.map_err(|failure| if failure.is_outdated() { overtaken() } else { failure.into() })
+    }
+}
+
+struct Input {
+    download: Download,
+    arrived: Bytes,
+}
+
+impl Read for Input {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while self.arrived.is_empty()
+            && let Some(bytes) = self.download.next()?
+        {
+            self.arrived = bytes;
+        }
+        (&mut self.arrived).reader().read(buffer)
+    }
+}

@@ -1,0 +1,167 @@
+//! A prefix as a tree, or an object as a single file.
+
+use std::io;
+use std::ops::Range;
+use std::sync::Arc;
+
+use object_store::ObjectStoreExt;
+use object_store::path::Path;
+use unimac_files::Name;
+use unimac_files::internal::{
+    Abilities, Attributes, Child, Chunk, Described, Draft, Facts, Fault, Kind, Reader, Source,
+    Take, Target,
+};
+
+use crate::address::{below, invalid};
+use crate::download::{Download, facts_of};
+use crate::failure::Failure;
+use crate::listing;
+use crate::session::{Bucket, Session};
+use crate::upload::{Replaces, Upload};
+
+/// A small object is all waiting: at 30 ms each, so many readers get 4,000 a second.
+const READERS: usize = 128;
+/// A read from this size on waits for its turn among the long ones.
+const LONG: u64 = 512 << 10;
+
+pub struct Tree {
+    bucket: Arc<Bucket>,
+    root: Path,
+    is_folder: bool,
+}
+
+impl Tree {
+    /// The root is a file if there is such an object, and no key lies below it.
+    pub fn open(bucket: Arc<Bucket>, root: Path) -> io::Result<Self> {
+        let session = bucket.session()?;
+        // The listing comes first because a refusal of HEAD gives no reason.
+        let is_folder = match listing::is_folder(&session, &root) {
+            Ok(has_keys) => has_keys || root.is_root() || head(&session, &root)?.is_none(),
+            // One may be allowed to read an object and not to list.
+            Err(failure) if failure.is_denied() && !root.is_root() => {
+                head(&session, &root).ok().flatten().map(|_| false).ok_or(failure)?
+            }
+            Err(failure) => return Err(failure.into()),
+        };
+        Ok(Self { bucket, root, is_folder })
+    }
+
+    fn key(&self, name: &Name) -> io::Result<Path> {
+        below(&self.root, name.as_bytes())
+    }
+
+    /// The key of a file, which a whole bucket cannot be.
+    fn object(&self, name: &Name) -> io::Result<Path> {
+        Some(self.key(name)?).filter(|key| !key.is_root()).ok_or_else(no_object)
+    }
+}
+
+pub fn no_object() -> io::Error {
+    invalid("that is a bucket, and not an object in it")
+}
+
+pub fn head(session: &Session, key: &Path) -> Result<Option<Facts>, Failure> {
+    match session.wait(session.client.head(key)) {
+        Err(failure) if failure.is_absent() => Ok(None),
+        found => Ok(Some(facts_of(&found?))),
+    }
+}
+
+impl Source for Tree {
+    fn abilities(&self) -> Abilities {
+        Abilities {
+            readers: READERS,
+            max_readers: usize::MAX,
+            keeps_entries: false,
+            seeks: true,
+            cache_caveat: None,
+        }
+    }
+
+    fn describe(&self, name: &Name) -> io::Result<Described> {
+        if self.is_folder && name.as_bytes().is_empty() {
+            return Ok((Kind::Dir, None));
+        }
+        let (session, key) = (self.bucket.session()?, self.key(name)?);
+        match head(&session, &key)? {
+            Some(facts) => Ok((Kind::File(facts), None)),
+            None if listing::is_folder(&session, &key)? => Ok((Kind::Dir, None)),
+            None => Err(io::Error::new(io::ErrorKind::NotFound, "there is no such object")),
+        }
+    }
+
+    fn list(&self, folder: &Name) -> io::Result<Vec<Child>> {
+        listing::list(&*self.bucket.session()?, &self.key(folder)?)
+    }
+
+    fn reader(&self) -> Box<dyn Reader + '_> {
+        Box::new(self)
+    }
+}
+
+impl Reader for &Tree {
+    fn read(
+        &mut self,
+        name: &Name,
+        facts: &Facts,
+        range: Range<u64>,
+        take: &mut Take<'_>,
+    ) -> Result<(), Fault> {
+        let session = self.bucket.session().map_err(Fault::File)?;
+        let key = self.object(name).map_err(Fault::File)?;
+        let is_long = range.end - range.start >= LONG;
+        let _turn = is_long.then(|| session.runtime.block_on(session.long_downloads.acquire()));
+        if is_long {
+            // The run may have been stopped during the wait, and only `take` can tell.
+            take(Chunk::Data(&[]))?;
+        }
+        let mut download = Download::new(session.clone(), key, facts, range);
+        while let Some(bytes) = download.next()? {
+            take(Chunk::Data(&bytes))?;
+        }
+        Ok(())
+    }
+}
+
+impl Target for Tree {
+    fn draft(&self, name: &Name, size: u64) -> io::Result<Box<dyn Draft + '_>> {
+        let upload = Upload::begin(self.bucket.session()?, self.object(name)?, size)?;
+        Ok(Box::new(Named { upload, name: name.clone() }))
+    }
+
+    fn place(&self, draft: &Name, name: &Name) -> io::Result<()> {
+        if draft == name { Ok(()) } else { Err(invalid("an object cannot be renamed")) }
+    }
+
+    /// S3 answers a write only once it is durable.
+    fn sync(&self) -> io::Result<()> {
+        Ok(())
+    }
+
+    fn remove(&self, name: &Name, is_folder: bool) -> io::Result<()> {
+        if is_folder {
+            return Ok(());
+        }
+        let session = self.bucket.session()?;
+        match session.wait(session.client.delete(&self.object(name)?)) {
+            Err(failure) if !failure.is_absent() => Err(failure.into()),
+            _ => Ok(()),
+        }
+    }
+}
+
+struct Named {
+    upload: Upload,
+    name: Name,
+}
+
+impl Draft for Named {
+    fn write(&mut self, chunk: Chunk<'_>) -> io::Result<()> {
+        Ok(chunk.slices().try_for_each(|bytes| self.upload.write(bytes))?)
+    }
+
+    fn close(self: Box<Self>, _: Attributes) -> io::Result<Name> {
+        self.upload.finish(&Replaces::Anything)?;
+        Ok(self.name)
+    }
+}

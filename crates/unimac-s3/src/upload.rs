@@ -1,0 +1,219 @@
+//! Writing an object, whole or not at all.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::{io, mem};
+
+use http::header::{IF_MATCH, IF_NONE_MATCH};
+use http::{HeaderMap, HeaderValue};
+use object_store::multipart::{MultipartStore, PartId};
+use object_store::path::Path;
+use object_store::{Attribute, Attributes, GetOptions, MultipartId, ObjectStore, PutOptions};
+use tokio::sync::OwnedSemaphorePermit;
+use tokio::task::JoinHandle;
+
+use crate::address::invalid;
+use crate::failure::Failure;
+use crate::session::{Session, UPLOAD_MEMORY};
+
+/// S3's limits.
+const LARGEST_OBJECT: u64 = 5 << 40;
+const MOST_PARTS: u64 = 10_000;
+/// S3 takes no part under 5 MiB but the last. An object up to this size takes one request.
+const SMALLEST_PART: u64 = 8 << 20;
+
+/// The metadata in which each upload leaves a random number. If the answer to its last request is
+/// lost, repeating that can fail although the object is there, and the number tells.
+const MARK: Attribute = Attribute::Metadata(std::borrow::Cow::Borrowed("unimac-upload"));
+
+/// What an upload may replace.
+pub enum Replaces {
+    Anything,
+    Nothing,
+    /// The object with this ETag.
+    Version(String),
+}
+
+/// If it is dropped unfinished, its parts are removed.
+pub struct Upload {
+    session: Arc<Session>,
+    key: Path,
+    mark: String,
+    part_size: usize,
+    left: u64,
+    buffer: Vec<u8>,
+    /// The right to fill the buffer. An upload waits for memory only before it begins, and later for
+    /// its own parts, so uploads that are fed in turn cannot block each other.
+    memory: Option<OwnedSemaphorePermit>,
+    id: Option<MultipartId>,
+    sending: VecDeque<(JoinHandle<object_store::Result<PartId>>, Option<OwnedSemaphorePermit>)>,
+    sent: Vec<PartId>,
+}
+
+impl Upload {
+    pub fn begin(session: Arc<Session>, key: Path, size: u64) -> io::Result<Self> {
+        let part_size = part_size(size)? as usize;
+        let memory = session.upload_memory.clone().acquire_many_owned(permits(part_size));
+        let memory = session.runtime.block_on(memory).ok();
+        let mark =
+            format!("{:016x}", getrandom::u64().map_err(|e| io::Error::other(e.to_string()))?);
+        let (buffer, id, sending, sent) = Default::default();
+        Ok(Self { session, key, mark, part_size, left: size, buffer, memory, id, sending, sent })
+    }
+
+    pub fn write(&mut self, mut bytes: &[u8]) -> Result<(), Failure> {
+        self.left = self.left.checked_sub(bytes.len() as u64).ok_or_else(wrong_size)?;
+        while !bytes.is_empty() {
+            if self.buffer.len() == self.part_size {
+                self.send_part()?;
+                self.find_memory()?;
+            }
+            let room = self.part_size - self.buffer.len();
+            let (now, later) = bytes.split_at(room.min(bytes.len()));
+            self.buffer.reserve_exact(room);
+            self.buffer.extend_from_slice(now);
+            bytes = later;
+        }
+        Ok(())
+    }
+
+    /// Puts the object in its place. The failure is outdated if something else was there.
+    pub fn finish(mut self, replaces: &Replaces) -> Result<(), Failure> {
+        if self.left > 0 {
+            return Err(wrong_size());
+        } else if self.id.is_some() {
+            self.send_part()?;
+            while !self.sending.is_empty() {
+                self.await_part()?;
+            }
+        }
+        let whole = mem::take(&mut self.buffer).into();
+        match self.commit(&whole, replaces) {
+            // The caller has looked at what is there, which is the best that such a store allows.
+            Err(failure) if failure.is_unsupported() && !matches!(replaces, Replaces::Anything) => {
+                self.commit(&whole, &Replaces::Anything)?;
+            }
+            Err(_) if self.has_arrived() => {}
+            result => result?,
+        }
+        self.id = None;
+        Ok(())
+    }
+
+    /// Fails if the store does not let us write `key`, and leaves it as it is.
+    pub fn rehearse(session: Arc<Session>, key: Path) -> io::Result<()> {
+        Ok(Self::begin(session, key, 0)?.id().map(drop)?)
+    }
+
+    fn attributes(&self) -> Attributes {
+        Attributes::from_iter([(MARK, self.mark.clone())])
+    }
+
+    fn id(&mut self) -> Result<MultipartId, Failure> {
+        if let Some(id) = &self.id {
+            return Ok(id.clone());
+        }
+        let request =
+            self.session.client.create_multipart_opts(&self.key, self.attributes().into());
+        let id = self.session.wait(request)?;
+        Ok(self.id.insert(id).clone())
+    }
+
+    fn send_part(&mut self) -> Result<(), Failure> {
+        let (id, client, key) = (self.id()?, self.session.client.clone(), self.key.clone());
+        let (index, part) = (self.sent.len() + self.sending.len(), mem::take(&mut self.buffer));
+        let request = async move { client.put_part(&key, &id, index, part.into()).await };
+        self.sending.push_back((self.session.runtime.spawn(request), self.memory.take()));
+        Ok(())
+    }
+
+    /// Takes memory that no other upload wants, or else that of the oldest part.
+    fn find_memory(&mut self) -> Result<(), Failure> {
+        while self.sending.front().is_some_and(|(request, _)| request.is_finished()) {
+            self.await_part()?;
+        }
+        if self.memory.is_none() {
+            let spare = self.session.upload_memory.clone();
+            self.memory = spare.try_acquire_many_owned(permits(self.part_size)).ok();
+        }
+        if self.memory.is_none() { self.await_part() } else { Ok(()) }
+    }
+
+    fn await_part(&mut self) -> Result<(), Failure> {
+        if let Some((request, memory)) = self.sending.pop_front() {
+            self.sent.push(self.session.wait(async { request.await? })?);
+            self.memory = memory;
+        }
+        Ok(())
+    }
+
+    /// The last request. `object_store` has no conditions for an upload in parts, so they are headers.
+    fn commit(&self, whole: &object_store::PutPayload, replaces: &Replaces) -> Result<(), Failure> {
+        let Self { session, key, .. } = self;
+        let on_condition = |name, value: &str| {
+            let value = HeaderValue::from_str(value).map_err(|e| Failure::Other(e.to_string()))?;
+            session.client_with(HeaderMap::from_iter([(name, value)]))
+        };
+        let client = match replaces {
+            Replaces::Anything => session.client.clone(),
+            Replaces::Nothing => on_condition(IF_NONE_MATCH, "*")?,
+            Replaces::Version(e_tag) => on_condition(IF_MATCH, e_tag)?,
+        };
+        let options = PutOptions::from(self.attributes());
+        match &self.id {
+            Some(id) => session.wait(client.complete_multipart(key, id, self.sent.clone())),
+            None => session.wait(client.put_opts(key, whole.clone(), options)),
+        }
+        .map(drop)
+    }
+
+    fn has_arrived(&self) -> bool {
+        let request = self.session.client.get_opts(&self.key, GetOptions::new().with_head(true));
+        let is_ours = |found: Attributes| found.get(&MARK).is_some_and(|mark| **mark == self.mark);
+        self.session.wait(request).is_ok_and(|answer| is_ours(answer.attributes))
+    }
+}
+
+impl Drop for Upload {
+    fn drop(&mut self) {
+        self.sending.iter().for_each(|(request, _)| request.abort());
+        if let Some(id) = &self.id {
+            // Parts that cannot be removed are invisible, and a lifecycle rule can see to them.
+            _ = self.session.wait(self.session.client.abort_multipart(&self.key, id));
+        }
+    }
+}
+
+fn wrong_size() -> Failure {
+    Failure::Other("its size changed while it was written".into())
+}
+
+fn part_size(size: u64) -> io::Result<u64> {
+    if size > LARGEST_OBJECT {
+        return Err(invalid("it is larger than 5 TiB, the limit for an object"));
+    }
+    Ok(size.div_ceil(MOST_PARTS).next_multiple_of(1 << 20).max(SMALLEST_PART).min(size))
+}
+
+/// A part that is larger than all the memory for uploads goes alone.
+fn permits(part_size: usize) -> u32 {
+    part_size.min(UPLOAD_MEMORY as usize) as u32
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn parts_keep_within_the_limits_of_s3() {
+        let mut rng = fastrand::Rng::with_seed(3);
+        let edges = [1, SMALLEST_PART, SMALLEST_PART * MOST_PARTS, LARGEST_OBJECT - 1];
+        let sizes = (0..10_000).map(|_| 1 + (rng.u64(..LARGEST_OBJECT) >> rng.u32(..40)));
+        for size in sizes.chain(edges).chain(edges.map(|size| size + 1)) {
+            let part = part_size(size).unwrap();
+            assert!(size.div_ceil(part) <= MOST_PARTS, "{size}");
+            assert!(part == size || (5 << 20..=525 << 20).contains(&part), "{size}");
+        }
+        assert!(part_size(LARGEST_OBJECT + 1).is_err());
+    }
+}
