@@ -5,7 +5,8 @@ use pyo3::prelude::*;
 use pyo3::types::{PyRange, PyString};
 use unimac::{Backend, Lengths};
 
-use crate::error::{raise, wrong_type};
+use crate::argument::wrong_type;
+use crate::error::raise;
 
 /// What is known of a MAC. Get one from `algorithms()`, or by its name.
 #[pyclass(frozen, eq, module = "unimac")]

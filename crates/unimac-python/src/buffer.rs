@@ -1,6 +1,6 @@
 //! Using any contiguous buffer where it lies.
 
-use std::ffi::c_int;
+use std::ffi::{CStr, c_int};
 use std::ops::Deref;
 use std::slice;
 
@@ -10,7 +10,7 @@ use pyo3::marker::Ungil;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
-use crate::error::wrong_type;
+use crate::argument::{ArgumentTypeError, wrong_type};
 
 /// From this many bytes on, other threads run during a call. Below it the call takes a few
 /// microseconds, whereas winning the GIL back from a busy thread takes five milliseconds.
@@ -38,23 +38,64 @@ pub struct View<'py> {
 }
 
 impl<'py> View<'py> {
+    /// Refuses a buffer of Python objects: its bytes are pointers, which mean nothing to a tag and
+    /// crash the interpreter once they are overwritten.
     fn new(object: &Bound<'py, PyAny>, flags: c_int) -> PyResult<Self> {
-        let py = object.py();
+        let (view, holds_objects) =
+            match Self::get(object, flags | ffi::PyBUF_ND | ffi::PyBUF_FORMAT) {
+                Ok(view) => {
+                    let holds_objects = names_an_object(view.format());
+                    (view, holds_objects)
+                }
+                // NumPy has no format for some of its types, such as dates, and gives only their bytes.
+                Err(_) => {
+                    let view =
+                        Self::get(object, flags).map_err(|why| refusal(object, flags, &why))?;
+                    let answer =
+                        object.getattr("dtype").and_then(|dtype| dtype.getattr("hasobject"));
+                    (view, answer.map_or(Ok(false), |answer| answer.is_truthy())?)
+                }
+            };
+        if holds_objects {
+            let why = "the buffer holds Python objects, so its bytes are only their addresses";
+            return Err(ArgumentTypeError::new_err(why));
+        }
+        Ok(view)
+    }
+
+    fn get(object: &Bound<'py, PyAny>, flags: c_int) -> PyResult<Self> {
         let mut raw = Box::new(ffi::Py_buffer::new());
         // SAFETY: the thread is attached, and both pointers are live.
-        if unsafe { ffi::PyObject_GetBuffer(object.as_ptr(), &mut *raw, flags) } == 0 {
-            return Ok(Self { raw, _attached: py });
+        match unsafe { ffi::PyObject_GetBuffer(object.as_ptr(), &mut *raw, flags) } {
+            0 => Ok(Self { raw, _attached: object.py() }),
+            _ => Err(PyErr::fetch(object.py())),
         }
-        let refusal = PyErr::fetch(py);
-        // SAFETY: likewise.
-        Err(match unsafe { ffi::PyObject_CheckBuffer(object.as_ptr()) } {
-            0 => wrong_type(object, "a bytes-like object"),
-            _ if flags == ffi::PyBUF_WRITABLE => PyValueError::new_err(format!(
-                "expected a writable, contiguous buffer such as a bytearray: {}",
-                refusal.value(py)
-            )),
-            _ => PyValueError::new_err(format!("cannot use the buffer: {}", refusal.value(py))),
-        })
+    }
+
+    fn format(&self) -> &[u8] {
+        if self.raw.format.is_null() {
+            return b"B";
+        }
+        // SAFETY: a format is a C string, which lasts as long as its view.
+        unsafe { CStr::from_ptr(self.raw.format) }.to_bytes()
+    }
+}
+
+/// In a format of PEP 3118, `O` is an object at any depth, unless it is in a field's `:name:`.
+fn names_an_object(format: &[u8]) -> bool {
+    format.split(|&byte| byte == b':').step_by(2).any(|codes| codes.contains(&b'O'))
+}
+
+#[cold]
+fn refusal(object: &Bound<'_, PyAny>, flags: c_int, why: &PyErr) -> PyErr {
+    let why = why.value(object.py());
+    // SAFETY: the thread is attached, and the object is live.
+    match unsafe { ffi::PyObject_CheckBuffer(object.as_ptr()) } {
+        0 => wrong_type(object, "a bytes-like object"),
+        _ if flags == ffi::PyBUF_WRITABLE => PyValueError::new_err(format!(
+            "expected a writable, contiguous buffer such as a bytearray: {why}"
+        )),
+        _ => PyValueError::new_err(format!("cannot use the buffer: {why}")),
     }
 }
 
@@ -108,14 +149,20 @@ impl<'py> FromPyObject<'_, 'py> for BufferMut<'py> {
 }
 
 impl BufferMut<'_> {
+    /// Its bytes, in a call that has no other buffer.
+    pub fn bytes(&mut self) -> &mut [u8] {
+        let Ok(len @ 1..) = usize::try_from(self.0.raw.len) else { return &mut [] };
+        // SAFETY: as for `Buffer`. The view is writable, and this call has no other to these bytes.
+        unsafe { slice::from_raw_parts_mut(self.0.raw.buf.cast(), len) }
+    }
+
     /// Its bytes, unless they overlap `other`, the call's one other buffer.
     pub fn apart_from(&mut self, other: &[u8]) -> PyResult<&mut [u8]> {
-        let (start, other) = (self.0.raw.buf.cast::<u8>(), other.as_ptr_range());
-        let Ok(len @ 1..) = usize::try_from(self.0.raw.len) else { return Ok(&mut []) };
-        if start.addr().max(other.start.addr()) < (start.addr() + len).min(other.end.addr()) {
+        let (start, other) = (self.0.raw.buf.addr(), other.as_ptr_range());
+        let end = start + self.0.raw.len.max(0).cast_unsigned();
+        if start.max(other.start.addr()) < end.min(other.end.addr()) {
             return Err(PyValueError::new_err("the tweak overlaps the data"));
         }
-        // SAFETY: as for `Buffer`. The view is writable, and this call has no other to these bytes.
-        Ok(unsafe { slice::from_raw_parts_mut(start, len) })
+        Ok(self.bytes())
     }
 }

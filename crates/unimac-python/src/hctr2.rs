@@ -4,8 +4,9 @@ use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use unimac::Error;
 
+use crate::argument::Argument;
 use crate::buffer::{Buffer, BufferMut, sized};
-use crate::error::{raise, unsigned};
+use crate::error::raise;
 
 /// A cipher whose output is as long as its input. It takes an AES key of 16, 24 or 32 bytes.
 ///
@@ -53,11 +54,11 @@ impl Hctr2 {
         py: Python<'_>,
         call: Sectors,
         mut data: BufferMut<'_>,
-        len: i128,
-        first: i128,
+        len: Argument<i128>,
+        first: Argument<i128>,
     ) -> PyResult<()> {
-        let (len, first) = (unsigned(len, "sector length")?, unsigned(first, "sector number")?);
-        let data = data.apart_from(&[])?;
+        let (len, first) = (len.unsigned("sector length")?, first.unsigned("sector number")?);
+        let data = data.bytes();
         sized(py, data.len(), || call(&self.0, data, len, first)).map_err(raise)
     }
 }
@@ -120,8 +121,8 @@ impl Hctr2 {
         &self,
         py: Python<'_>,
         data: BufferMut<'_>,
-        sector_len: i128,
-        first_sector: i128,
+        sector_len: Argument<i128>,
+        first_sector: Argument<i128>,
     ) -> PyResult<()> {
         self.sectors(py, unimac::Hctr2::encrypt_sectors, data, sector_len, first_sector)
     }
@@ -132,8 +133,8 @@ impl Hctr2 {
         &self,
         py: Python<'_>,
         data: BufferMut<'_>,
-        sector_len: i128,
-        first_sector: i128,
+        sector_len: Argument<i128>,
+        first_sector: Argument<i128>,
     ) -> PyResult<()> {
         self.sectors(py, unimac::Hctr2::decrypt_sectors, data, sector_len, first_sector)
     }

@@ -3,12 +3,14 @@
 use std::sync::Arc;
 
 use pyo3::prelude::*;
-use pyo3::types::PyBytes;
+use pyo3::types::{PyBytes, PyList};
 use unimac::{Mac, Nonce};
 
 use crate::algorithm::Algorithm;
+use crate::argument::Argument;
+use crate::batch;
 use crate::buffer::{Buffer, sized};
-use crate::error::{raise, unsigned};
+use crate::error::raise;
 use crate::stream::Stream;
 
 /// A secret, uniformly random key, expanded once for one algorithm. Threads may share it.
@@ -56,6 +58,18 @@ impl Key {
         sized(py, data.len(), || self.0.verify(nonce, data, tag)).map_err(raise)
     }
 
+    /// The tag of each `(nonce, data)` in `packets`. Short packets take less time than with a call
+    /// for each.
+    fn tag_batch<'py>(&self, packets: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyList>> {
+        batch::tag(&self.0, packets)
+    }
+
+    /// Raises `MismatchError` unless each `(nonce, data)` in `packets` has its right tag in `tags`.
+    /// The error's `valid` is a list that says which have.
+    fn verify_batch(&self, packets: &Bound<'_, PyAny>, tags: &Bound<'_, PyAny>) -> PyResult<()> {
+        batch::verify(&self.0, packets, tags)
+    }
+
     /// Begins a message that arrives in pieces.
     fn start(&self, nonce: Buffer<'_>) -> PyResult<Stream> {
         Stream::new(&self.0, &nonce)
@@ -83,6 +97,6 @@ pub fn mac<'py>(
 ///
 /// Random nonces of n bytes repeat after about 2^(4n) draws: with fewer than 12 bytes, count.
 #[pyfunction]
-pub fn random_nonce(py: Python<'_>, length: i128) -> PyResult<Bound<'_, PyBytes>> {
-    Ok(PyBytes::new(py, &Nonce::random(unsigned(length, "length")?).map_err(raise)?))
+pub fn random_nonce(py: Python<'_>, length: Argument<i128>) -> PyResult<Bound<'_, PyBytes>> {
+    Ok(PyBytes::new(py, &Nonce::random(length.unsigned("length")?).map_err(raise)?))
 }

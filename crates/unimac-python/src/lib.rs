@@ -1,9 +1,14 @@
 //! `unimac._native`. The package in `python/` exports its public part, and has its type stubs.
 
 mod algorithm;
+mod argument;
+mod batch;
 #[allow(unsafe_code)]
 mod buffer;
+mod command;
 mod error;
+#[allow(unsafe_code)]
+mod fork;
 mod hctr2;
 mod key;
 mod ssh;
@@ -19,15 +24,18 @@ const _: () = {
 
 #[pyo3::pymodule]
 mod _native {
+    use pyo3::prelude::*;
+
     #[pymodule_export]
     use crate::{
         algorithm::{Algorithm, algorithms, backend},
+        command::command,
         error::MismatchError,
         hctr2::Hctr2,
         key::{Key, mac, random_nonce},
         ssh::PacketMac,
         stream::Stream,
-        tree::{keygen, read_batch, tag, verify},
+        tree::{accept, is_key_text, keygen, read_batch, scrub, status, tag, verify},
     };
 
     #[pymodule_export]
@@ -36,4 +44,11 @@ mod _native {
     const SSH_NAMES: &[&str] = unimac::ssh::NAMES;
     #[pymodule_export]
     const SSH_KEY_LEN: usize = unimac::ssh::KEY_LEN;
+
+    #[pymodule_init]
+    fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        // Only `Key.verify_batch` has more to say.
+        module.getattr("MismatchError")?.setattr("valid", ())?;
+        crate::fork::watch()
+    }
 }

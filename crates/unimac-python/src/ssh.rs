@@ -1,31 +1,25 @@
 //! UMAC for SSH packets. `python/unimac/ssh.py` exports this.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::sync::MutexExt;
 use pyo3::types::PyBytes;
 use unimac::{Error, ssh};
 
+use crate::argument::Argument;
 use crate::buffer::{Buffer, sized};
-use crate::error::{raise, unsigned};
+use crate::error::raise;
+use crate::fork::Lock;
 
 /// The MAC of one direction of a connection, from one key exchange to the next. It takes one of
 /// `NAMES`, and a key of `KEY_LEN` bytes.
 #[pyclass(frozen, module = "unimac.ssh")]
-pub struct PacketMac(Box<Mutex<ssh::PacketMac>>);
-
-impl PacketMac {
-    fn lock(&self, py: Python<'_>) -> MutexGuard<'_, ssh::PacketMac> {
-        self.0.lock_py_attached(py).unwrap_or_else(PoisonError::into_inner)
-    }
-}
+pub struct PacketMac(Box<Lock<ssh::PacketMac>>);
 
 #[pymethods]
 impl PacketMac {
     #[new]
-    fn new(name: &str, key: Buffer<'_>) -> PyResult<Self> {
+    fn new(name: Argument<&str>, key: Buffer<'_>) -> PyResult<Self> {
+        let Argument(name) = name;
         let mac = ssh::PacketMac::new(name, &key).map_err(|error| match error {
             Error::UnknownAlgorithm => PyValueError::new_err(format!(
                 "unknown MAC {name:?}; there are {}",
@@ -33,20 +27,20 @@ impl PacketMac {
             )),
             _ => raise(error),
         })?;
-        Ok(Self(Box::new(Mutex::new(mac))))
+        Ok(Self(Box::new(Lock::new(mac))))
     }
 
     /// The length of a tag in bytes.
     #[getter]
-    fn tag_len(&self, py: Python<'_>) -> usize {
-        self.lock(py).tag_len()
+    fn tag_len(&self, py: Python<'_>) -> PyResult<usize> {
+        Ok(self.0.lock(py)?.tag_len())
     }
 
     /// If so, a packet is its clear length field and then its ciphertext. If not, it is the
     /// unencrypted packet, from its length field through its padding.
     #[getter]
-    fn is_encrypt_then_mac(&self, py: Python<'_>) -> bool {
-        self.lock(py).is_encrypt_then_mac()
+    fn is_encrypt_then_mac(&self, py: Python<'_>) -> PyResult<bool> {
+        Ok(self.0.lock(py)?.is_encrypt_then_mac())
     }
 
     /// The tag of a packet, which does not include its sequence number. That number is the nonce:
@@ -54,12 +48,12 @@ impl PacketMac {
     fn tag<'py>(
         &self,
         py: Python<'py>,
-        sequence: i128,
+        sequence: Argument<i128>,
         packet: Buffer<'_>,
     ) -> PyResult<Bound<'py, PyBytes>> {
-        let (sequence, packet) = (unsigned(sequence, "sequence number")?, &*packet);
+        let (sequence, packet) = (sequence.unsigned("sequence number")?, &*packet);
         let tag = {
-            let mac = &mut *self.lock(py);
+            let mac = &mut *self.0.lock(py)?;
             sized(py, packet.len(), || mac.tag(sequence, &[packet]))
         };
         Ok(PyBytes::new(py, &tag.map_err(raise)?))
@@ -69,12 +63,12 @@ impl PacketMac {
     fn verify(
         &self,
         py: Python<'_>,
-        sequence: i128,
+        sequence: Argument<i128>,
         packet: Buffer<'_>,
         tag: Buffer<'_>,
     ) -> PyResult<()> {
         let (sequence, packet, tag, mac) =
-            (unsigned(sequence, "sequence number")?, &*packet, &*tag, &*self.lock(py));
+            (sequence.unsigned("sequence number")?, &*packet, &*tag, &*self.0.lock(py)?);
         sized(py, packet.len(), || mac.verify(sequence, &[packet], tag)).map_err(raise)
     }
 }

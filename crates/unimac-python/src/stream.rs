@@ -1,15 +1,22 @@
 //! Messages that arrive in pieces.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::num::NonZero;
+use std::sync::Arc;
+use std::thread;
 
-use pyo3::exceptions::PyValueError;
+use pyo3::exceptions::{PyOSError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::sync::MutexExt;
 use pyo3::types::PyBytes;
-use unimac::{Algorithm, Key, Tag};
+use rayon::{ThreadBuilder, ThreadPoolBuilder};
+use unimac::{Algorithm, Key};
 
+use crate::argument::Argument;
 use crate::buffer::{Buffer, sized};
 use crate::error::raise;
+use crate::fork::Lock;
+
+/// A thread takes about as long to start as the fastest MACs take for this many bytes.
+const LEAST_SHARE: usize = 2 << 20;
 
 /// A message in progress, from `Key.start`. It works like a `hashlib` object, except that taking
 /// its tag ends it: the tags of a message and of a longer one would share a nonce.
@@ -18,7 +25,7 @@ use crate::error::raise;
 #[pyclass(frozen, module = "unimac")]
 pub struct Stream {
     algorithm: Algorithm,
-    state: Mutex<State>,
+    state: Lock<State>,
 }
 
 struct State {
@@ -26,26 +33,24 @@ struct State {
     ended: bool,
 }
 
+impl State {
+    fn open(&mut self) -> PyResult<&mut unimac::Stream<Arc<Key>>> {
+        let why = "the message has ended; start another, with a new nonce";
+        if self.ended { Err(PyValueError::new_err(why)) } else { Ok(&mut self.stream) }
+    }
+}
+
 impl Stream {
     pub fn new(key: &Arc<Key>, nonce: &[u8]) -> PyResult<Self> {
         let stream = unimac::Stream::new(key.clone(), nonce).map_err(raise)?;
-        Ok(Self { algorithm: key.algorithm(), state: Mutex::new(State { stream, ended: false }) })
-    }
-
-    /// Lets go of the GIL if it has to wait, since the holder of the lock may be waiting for that.
-    fn lock(&self, py: Python<'_>) -> MutexGuard<'_, State> {
-        self.state.lock_py_attached(py).unwrap_or_else(PoisonError::into_inner)
+        Ok(Self { algorithm: key.algorithm(), state: Lock::new(State { stream, ended: false }) })
     }
 
     /// Ends the message, and gives a copy of it to consume, so that it can be asked again.
-    fn end(&self, py: Python<'_>) -> unimac::Stream<Arc<Key>> {
-        let mut state = self.lock(py);
+    fn end(&self, py: Python<'_>) -> PyResult<unimac::Stream<Arc<Key>>> {
+        let mut state = self.state.lock(py)?;
         state.ended = true;
-        state.stream.duplicate()
-    }
-
-    fn finish(&self, py: Python<'_>) -> Tag {
-        self.end(py).finish()
+        Ok(state.stream.duplicate())
     }
 }
 
@@ -53,37 +58,64 @@ impl Stream {
 impl Stream {
     /// Adds to the message. How it is cut into pieces does not change its tag.
     fn update(&self, py: Python<'_>, data: Buffer<'_>) -> PyResult<()> {
-        let (State { stream, ended }, data) = (&mut *self.lock(py), &*data);
-        if *ended {
-            return Err(PyValueError::new_err(
-                "the message has ended; start another, with a new nonce",
-            ));
-        }
+        let mut state = self.state.lock(py)?;
+        let (stream, data) = (state.open()?, &*data);
         sized(py, data.len(), || stream.update(data));
         Ok(())
     }
 
+    /// `update`, on up to `threads` threads, or one for each core. The tag is the same. It uses one
+    /// thread if the data is short, or if the algorithm cannot be shared out.
+    #[pyo3(signature = (data, *, threads = None))]
+    fn update_parallel(
+        &self,
+        py: Python<'_>,
+        data: Buffer<'_>,
+        threads: Option<Argument<NonZero<usize>>>,
+    ) -> PyResult<()> {
+        let mut state = self.state.lock(py)?;
+        let (stream, data) = (state.open()?, &*data);
+        sized(py, data.len(), || {
+            let shares = if stream.is_parallel() { data.len() / LEAST_SHARE } else { 1 };
+            let cores = || thread::available_parallelism().map_or(1, NonZero::get);
+            let threads = match shares {
+                0 | 1 => 1,
+                _ => shares.min(threads.map_or_else(cores, |threads| threads.0.get())),
+            };
+            if threads == 1 {
+                stream.update(data);
+                return Ok(());
+            }
+            // A pool that outlived the call would have no threads in the child of a `fork`.
+            let pool = ThreadPoolBuilder::new().num_threads(threads);
+            pool.build_scoped(ThreadBuilder::run, |pool| {
+                pool.install(|| stream.update_parallel(data))
+            })
+        })
+        .map_err(|error| PyOSError::new_err(format!("cannot start a thread: {error}")))
+    }
+
     /// Ends the message, and returns its tag.
-    fn digest<'py>(&self, py: Python<'py>) -> Bound<'py, PyBytes> {
-        PyBytes::new(py, &self.finish(py))
+    fn digest<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
+        Ok(PyBytes::new(py, &self.end(py)?.finish()))
     }
 
     /// Ends the message, and returns its tag in lower-case hex.
-    fn hexdigest(&self, py: Python<'_>) -> String {
-        self.finish(py).to_string()
+    fn hexdigest(&self, py: Python<'_>) -> PyResult<String> {
+        Ok(self.end(py)?.finish().to_string())
     }
 
     /// Ends the message, and checks its tag as `Key.verify` does.
     fn verify(&self, py: Python<'_>, tag: Buffer<'_>) -> PyResult<()> {
-        self.end(py).verify(&tag).map_err(raise)
+        self.end(py)?.verify(&tag).map_err(raise)
     }
 
     /// A copy of the message so far, with the same nonce. To release the tags of two different
     /// continuations is to use that nonce twice.
-    fn copy(&self, py: Python<'_>) -> Self {
-        let State { stream, ended } = &*self.lock(py);
+    fn copy(&self, py: Python<'_>) -> PyResult<Self> {
+        let State { stream, ended } = &*self.state.lock(py)?;
         let state = State { stream: stream.duplicate(), ended: *ended };
-        Self { algorithm: self.algorithm, state: Mutex::new(state) }
+        Ok(Self { algorithm: self.algorithm, state: Lock::new(state) })
     }
 
     /// The algorithm's name.

@@ -7,6 +7,7 @@ import io
 import mmap
 import pickle
 
+import numpy
 import pytest
 
 import unimac
@@ -33,12 +34,38 @@ def mapped(data):
         lambda data: memoryview(data).cast("B", (2, len(data) // 2)),
         lambda data: array.array("d", data),
         lambda data: (ctypes.c_uint32 * (len(data) // 4)).from_buffer_copy(data),
+        lambda data: numpy.frombuffer(data, [("O", "u4"), ("Other", [("xO", "u4")])]),
+        lambda data: numpy.frombuffer(data, "datetime64[s]"),
         type("Subclass", (bytes,), {}),
     ],
 )
 def test_any_contiguous_buffer_will_do(buffer):
     assert unimac.mac("lemac", buffer(SECRET), buffer(NONCE), buffer(DATA)) == TAG
     KEY.verify(buffer(NONCE), buffer(DATA), buffer(TAG))
+
+
+class Holder(ctypes.Structure):
+    _fields_ = (("number", ctypes.c_int64), ("objects", ctypes.py_object * 2))
+
+
+@pytest.mark.parametrize(
+    "objects",
+    [
+        numpy.array([object(), object()]),
+        memoryview(numpy.array([object(), object()])),
+        numpy.zeros(2, [("number", "u8"), ("inner", [("objects", "O", (2,))])]),
+        numpy.zeros(2, [("date", "datetime64[s]"), ("object", "O")]),
+        numpy.zeros(2, [("a:b", "u8"), ("object", "O")]),
+        numpy.array(["a string that is too long to lie inline"] * 2, numpy.dtypes.StringDType()),
+        (ctypes.py_object * 2)(1, 2),
+        Holder(),
+    ],
+    ids=lambda objects: type(objects).__name__,
+)
+def test_a_buffer_of_objects_is_refused(objects):
+    for call in (unimac.Hctr2(SECRET).encrypt_in_place, lambda data: KEY.tag(NONCE, data)):
+        with pytest.raises(ValueError, match="holds Python objects"):
+            call(objects)
 
 
 def test_a_buffer_may_be_empty_and_is_released():
@@ -60,6 +87,39 @@ def test_a_wrong_type_is_both_kinds_of_error(position, bad):
         assert "unknown algorithm" in str(caught.value) and "lemac-tree" in str(caught.value)
     else:
         assert isinstance(caught.value, TypeError) and type(bad).__name__ in str(caught.value)
+
+
+@pytest.mark.parametrize(("bad", "usual"), [(None, TypeError), (1 << 200, OverflowError)])
+@pytest.mark.parametrize(
+    "call",
+    [
+        unimac.random_nonce,
+        lambda n: unimac.ssh.PacketMac(unimac.ssh.NAMES[0], SECRET).tag(n, DATA),
+        lambda n: unimac.ssh.PacketMac(unimac.ssh.NAMES[0], SECRET).verify(n, DATA, TAG),
+        lambda n: unimac.Hctr2(SECRET).encrypt_sectors_in_place(
+            bytearray(16), sector_len=16, first_sector=n
+        ),
+    ],
+)
+def test_a_bad_number_is_both_kinds_of_error(call, bad, usual):
+    with pytest.raises(usual) as caught:
+        call(bad)
+    # As it would reach the caller from another process.
+    assert isinstance(pickle.loads(pickle.dumps(caught.value)), ValueError)
+
+
+def test_other_wrong_types_are_value_errors():
+    for call in [
+        lambda: unimac.ssh.PacketMac(None, SECRET),
+        lambda: unimac.keygen(None),
+        lambda: KEY.start(NONCE).update_parallel(DATA, threads="2"),
+        lambda: KEY.tag_batch(None),
+        lambda: KEY.tag_batch([DATA]),
+        lambda: KEY.verify_batch([(NONCE, DATA)], TAG),
+    ]:
+        with pytest.raises(TypeError) as caught:
+            call()
+        assert isinstance(caught.value, ValueError)
 
 
 @pytest.mark.parametrize("step", [2, -1])
@@ -91,6 +151,31 @@ def test_only_the_whole_right_tag_verifies(algorithm):
         for forgery in (b"", tag[:-1], tag + b"\0", tag[:-1] + bytes([tag[-1] ^ 1])):
             with pytest.raises(unimac.MismatchError):
                 verify(forgery)
+
+
+def test_a_batch_has_the_tags_of_its_packets(algorithm, rng):
+    key = unimac.Key(algorithm, rng.randbytes(algorithm.key_len))
+    packets = [(rng.randbytes(algorithm.nonce_len), bytearray(40 * i)) for i in range(37)]
+    tags = key.tag_batch(iter(packets))
+    assert tags == [key.tag(*packet) for packet in packets] and key.tag_batch([]) == []
+    assert key.verify_batch(packets, tags) is None
+
+    tags[3], tags[36] = tags[4], tags[36][:-1]
+    with pytest.raises(unimac.MismatchError, match="2 of 37") as caught:
+        key.verify_batch(packets, tags)
+    assert caught.value.valid == [i not in (3, 36) for i in range(37)]
+    with pytest.raises(ValueError, match="36"):
+        key.verify_batch(packets, tags[:-1])
+
+
+def test_threads_do_not_change_a_tag(algorithm, rng):
+    key, nonce = unimac.Key(algorithm, bytes(algorithm.key_len)), bytes(algorithm.nonce_len)
+    data, stream = memoryview(rng.randbytes(1 << 16) * 100), key.start(nonce)
+    stream.update_parallel(data[:77])
+    stream.update_parallel(data[77:], threads=3)
+    stream.verify(key.tag(nonce, data))
+    with pytest.raises(ValueError, match="new nonce"):
+        stream.update_parallel(data)
 
 
 def test_a_stream_works_like_hashlib():

@@ -2,8 +2,6 @@
 
 import contextlib
 import gc
-import os
-import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -15,13 +13,6 @@ import unimac
 
 SECRET, NONCE = b"secret, 16 bytes", bytes(16)
 KEY = unimac.Key("lemac-tree", SECRET)
-
-
-def python(code, **variables):
-    """What a new interpreter prints, errors included."""
-    arguments = [sys.executable, "-c", f"import unimac\n{code}"]
-    done = subprocess.run(arguments, env=os.environ | variables, capture_output=True, text=True)
-    return (done.stdout + done.stderr).strip()
 
 
 def others_run_during(call, times):
@@ -49,6 +40,8 @@ def others_run_during(call, times):
         lambda data: unimac.mac("lemac", SECRET, NONCE, data),
         lambda data: KEY.tag(NONCE, data),
         lambda data: KEY.start(NONCE).update(data),
+        lambda data: KEY.start(NONCE).update_parallel(data),
+        lambda data: KEY.tag_batch([(NONCE, data)]),
     ],
 )
 def test_large_inputs_release_the_gil(call):
@@ -89,7 +82,7 @@ def test_a_buffer_cannot_be_resized_while_it_is_read():
     assert refused.is_set()
 
 
-def test_a_buffer_is_not_copied():
+def test_a_buffer_is_not_copied(python):
     # Reading private pages that were never written takes no memory, but a copy of them would.
     peak_kib = python("""
 import mmap
@@ -111,6 +104,8 @@ def test_a_million_calls_leak_nothing():
         lambda: KEY.start(NONCE).copy().digest(),
         lambda: KEY.start(NONCE).update(data),
         lambda: KEY.verify(NONCE, data, NONCE),
+        lambda: KEY.tag_batch([(NONCE, data)]),
+        lambda: KEY.verify_batch([(NONCE, data)], [NONCE]),
         lambda: KEY.tag(data, text),
         lambda: KEY.tag(NONCE, strided),
     ]
@@ -133,7 +128,7 @@ def test_a_million_calls_leak_nothing():
     assert later[2] - resident < 1 << 20
 
 
-def test_random_nonces_differ_across_fork():
+def test_random_nonces_differ_across_fork(python):
     nonces = python("""
 import os
 unimac.random_nonce(16)
@@ -145,7 +140,59 @@ print(*(unimac.random_nonce(16).hex() for _ in range(100)), flush=True)
     assert len(set(nonces.split())) == 200
 
 
-def test_the_variable_chooses_the_back_end():
+@pytest.mark.parametrize(
+    ("make", "use"),
+    [
+        ("unimac.Key('hmac-sha256', bytes(32)).start(b'')", "shared.update(data)"),
+        ("unimac.ssh.PacketMac(unimac.ssh.NAMES[0], bytes(16))", "shared.tag(next(count), data)"),
+    ],
+)
+def test_a_child_does_not_wait_for_its_parents_thread(python, make, use):
+    # With no forced switches, the fork comes only when the thread is inside its call.
+    printed = python(f"""
+import itertools, mmap, os, signal, sys, threading, warnings
+warnings.simplefilter("ignore", DeprecationWarning)
+sys.setswitchinterval(1000)
+shared, idle, count = {make}, {make}, itertools.count()
+def use(shared, data):
+    {use}
+use(idle, b"")
+thread = threading.Thread(target=use, args=[shared, mmap.mmap(-1, 64 << 20)])
+thread.start()
+if os.fork() == 0:
+    signal.alarm(20)
+    use(idle, b"")
+    for _ in range(2):
+        try:
+            use(shared, b"")
+        except ValueError as error:
+            print(error, flush=True)
+    os._exit(0)
+thread.join()
+use(shared, b"")
+print(os.wait()[1])
+""")
+    assert printed.count("when the process forked") == 2 and printed.endswith("\n0")
+
+
+def test_threads_for_one_message_work_after_a_fork(python):
+    printed = python("""
+import os, signal
+def show():
+    stream = unimac.Key("lemac-tree", bytes(16)).start(bytes(16))
+    stream.update_parallel(bytes(8 << 20), threads=2)
+    print(stream.hexdigest(), flush=True)
+show()
+if os.fork():
+    os.wait()
+else:
+    signal.alarm(20)
+    show()
+""")
+    assert printed.split() == 2 * [unimac.mac("lemac-tree", NONCE, NONCE, bytes(8 << 20)).hex()]
+
+
+def test_the_variable_chooses_the_back_end(python):
     code = f"print(unimac.backend(), unimac.mac('lemac-tree', {SECRET}, {NONCE}, b'').hex())"
     assert python(code, UNIMAC_BACKEND="portable") == f"portable {KEY.tag(NONCE, b'').hex()}"
     refusal = python("unimac.Key('lemac', bytes(16))", UNIMAC_BACKEND="abacus")

@@ -16,7 +16,8 @@ from ._native import (
     mac,
     random_nonce,
 )
-from ._tree import Finding, Report, keygen, tag_tree, verify_tree
+from ._report import Finding, Move, Report, ScrubReport
+from ._tree import accept_tree, keygen, scrub_tree, status_tree, tag_tree, verify_tree
 
 __all__ = [
     "Algorithm",
@@ -24,15 +25,20 @@ __all__ = [
     "Hctr2",
     "Key",
     "MismatchError",
+    "Move",
     "Report",
+    "ScrubReport",
     "Stream",
     "__version__",
+    "accept_tree",
     "algorithms",
     "backend",
     "keygen",
     "mac",
     "random_nonce",
+    "scrub_tree",
     "ssh",
+    "status_tree",
     "tag_tree",
     "verify_tree",
 ]

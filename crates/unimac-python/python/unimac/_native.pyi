@@ -1,5 +1,5 @@
-from collections.abc import Sequence
-from typing import Any, Literal, Protocol, Self, TypeAlias, final, type_check_only
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal, Self, TypeAlias, final
 
 from _typeshed import ReadableBuffer, StrPath, WriteableBuffer
 
@@ -7,7 +7,8 @@ VERSION: str
 SSH_NAMES: list[str]
 SSH_KEY_LEN: int
 
-class MismatchError(ValueError): ...
+class MismatchError(ValueError):
+    valid: Sequence[bool]
 
 @final
 class Algorithm:
@@ -40,6 +41,14 @@ class Key:
     def algorithm(self) -> Algorithm: ...
     def tag(self, nonce: ReadableBuffer, data: ReadableBuffer) -> bytes: ...
     def verify(self, nonce: ReadableBuffer, data: ReadableBuffer, tag: ReadableBuffer) -> None: ...
+    def tag_batch(
+        self, packets: Iterable[tuple[ReadableBuffer, ReadableBuffer]]
+    ) -> list[bytes]: ...
+    def verify_batch(
+        self,
+        packets: Iterable[tuple[ReadableBuffer, ReadableBuffer]],
+        tags: Iterable[ReadableBuffer],
+    ) -> None: ...
     def start(self, nonce: ReadableBuffer) -> Stream: ...
 
 @final
@@ -49,6 +58,7 @@ class Stream:
     @property
     def digest_size(self) -> int: ...
     def update(self, data: ReadableBuffer) -> None: ...
+    def update_parallel(self, data: ReadableBuffer, *, threads: int | None = None) -> None: ...
     def digest(self) -> bytes: ...
     def hexdigest(self) -> str: ...
     def verify(self, tag: ReadableBuffer) -> None: ...
@@ -85,44 +95,24 @@ def mac(
 ) -> bytes: ...
 def random_nonce(length: int) -> bytes: ...
 
-# The rest serves _tree.py and dask.py.
+# The rest serves the package's own modules.
 
 # Their forms are private to the two ends of a remote read.
 _Schemes: TypeAlias = list[Any]
 _Job: TypeAlias = tuple[Any, ...]
 _Reading: TypeAlias = tuple[Any, ...]
 
-@type_check_only
-class _Cluster(Protocol):
-    width: int
-    def read(self, schemes: _Schemes, jobs: list[_Job]) -> list[_Reading]: ...
-    def cancel(self) -> None: ...
+# The arguments of a public function, or the fields of its report, by name.
+_Named: TypeAlias = dict[str, Any]
 
+def command(arguments: list[str]) -> int: ...
+def is_key_text(key: object) -> bool: ...
 def keygen(file: StrPath) -> None: ...
-def tag(
-    path: StrPath,
-    key: StrPath | None,
-    manifest: StrPath | None,
-    update: bool,
-    add: bool,
-    force: bool,
-    algorithm: str | Algorithm | None,
-    label: str | None,
-    excludes: Sequence[str] | None,
-    modes: bool | None,
-    new_key: StrPath | None,
-    threads: int | None,
-    cluster: _Cluster | None,
-) -> dict[str, Any]: ...
-def verify(
-    path: StrPath,
-    key: StrPath | None,
-    manifest: StrPath | None,
-    label: str | None,
-    only: Sequence[StrPath],
-    threads: int | None,
-    cluster: _Cluster | None,
-) -> dict[str, Any]: ...
+def tag(call: _Named) -> _Named: ...
+def verify(call: _Named) -> _Named: ...
+def status(call: _Named) -> _Named: ...
+def accept(call: _Named) -> _Named: ...
+def scrub(call: _Named) -> _Named: ...
 def read_batch(
-    root: StrPath, key_files: Sequence[StrPath | None], schemes: _Schemes, jobs: list[_Job]
+    root: StrPath, keys: Sequence[StrPath | None], schemes: _Schemes, jobs: list[_Job]
 ) -> list[_Reading]: ...

@@ -1,65 +1,18 @@
-"""Tagging and verifying file trees, as the `unimac` command does."""
+"""The commands of `unimac` as functions. Each hands its arguments to the extension by name."""
 
 from __future__ import annotations
 
-import os
-from collections.abc import Sequence
-from dataclasses import dataclass
-from datetime import datetime
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
-from warnings import warn
+from collections.abc import Callable, Sequence
+from datetime import timedelta
+from typing import TYPE_CHECKING, Literal
 
 from . import _native
+from ._report import Report, ScrubReport, report, scrub_report
 
 if TYPE_CHECKING:
     from _typeshed import StrPath
 
     from .dask import Reader
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Finding:
-    """One path that is not as it was sealed."""
-
-    problem: Literal["changed", "missing", "added", "unreadable"]
-    path: str
-    """Relative to the tree. Whoever can write there chose it, so print it with `repr`."""
-    detail: str | None
-    """More about it, for people to read."""
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Report:
-    """The outcome of a run. Differences are not exceptions: a report is true only if intact."""
-
-    verdict: Literal["intact", "differs", "incomplete"]
-    """Intact: the manifest describes the tree, perhaps because differences were just accepted.
-    Incomplete: no difference was refused, but some paths could not be read."""
-    findings: tuple[Finding, ...]
-    manifest: Path
-    written: bool
-    """Whether a manifest was written."""
-
-    # Counts of paths. In a first manifest all are added, and none is a finding.
-    unchanged: int
-    changed: int
-    missing: int
-    added: int
-    unreadable: int
-    bytes: int
-    """The total size of the files that matched or were tagged."""
-
-    # What the manifest seals besides the paths.
-    algorithm: str
-    key_id: str
-    label: str
-    created: datetime
-    excludes: tuple[str, ...]
-    modes: bool
-
-    def __bool__(self) -> bool:
-        return self.verdict == "intact"
 
 
 def keygen(file: StrPath) -> None:
@@ -69,7 +22,7 @@ def keygen(file: StrPath) -> None:
 
 def tag_tree(
     path: StrPath,
-    key_file: StrPath | None = None,
+    key_file: StrPath | bytes | None = None,
     *,
     manifest: StrPath | None = None,
     update: bool = False,
@@ -79,67 +32,119 @@ def tag_tree(
     label: str | None = None,
     excludes: Sequence[str] | None = None,
     modes: bool | None = None,
-    new_key_file: StrPath | None = None,
+    new_key_file: StrPath | bytes | None = None,
     threads: int | None = None,
     reader: Reader | None = None,
+    format: Literal[1, 2] | None = None,
+    piece_size: int | None = None,
+    follow_links: bool | None = None,
+    expect_label: str | None = None,
+    state: StrPath | None = None,
+    progress: Callable[[int], object] | None = None,
 ) -> Report:
     """Write the manifest of a folder or a file.
 
     If there is one already, the data is checked against it on the same read, and nothing is
     written unless `update` accepts every difference or `add` accepts added paths. `force`
-    replaces a manifest that does not authenticate. `algorithm`, `label`, `excludes` and `modes`
-    stay as they were sealed unless given.
+    replaces a manifest that does not authenticate, and `expect_label` demands one with that label.
+    `algorithm`, `label`, `excludes`, `modes`, `format`, `piece_size` and `follow_links` stay as
+    they were sealed unless given.
 
-    Without `key_file`, the key is found as the command finds it.
+    These mean the same to every function on trees. `key_file` is the key's path, or its text;
+    without it, the key is found as the command finds it. `state` is a folder for spare manifests
+    and unfinished work; without it, none are kept. `progress` is called now and then, on the
+    caller's thread, with the number of bytes read since its last call.
     """
-    _refuse_one(excludes=excludes)
-    key_files = [key_file] if new_key_file is None else [key_file, new_key_file]
-    cluster = reader._bind(path, key_files) if reader else None
-    sealed = (algorithm, label, excludes, modes)
-    return _report(
-        **_native.tag(
-            path, key_file, manifest, update, add, force, *sealed, new_key_file, threads, cluster
-        )
-    )
+    return report(_native.tag(locals()))
 
 
 def verify_tree(
     path: StrPath,
-    key_file: StrPath | None = None,
+    key_file: StrPath | bytes | None = None,
     *,
     manifest: StrPath | None = None,
     label: str | None = None,
     only: Sequence[StrPath] = (),
     threads: int | None = None,
     reader: Reader | None = None,
+    from_disk: bool = False,
+    salvage: bool = False,
+    latest: bool = False,
+    state: StrPath | None = None,
+    progress: Callable[[int], object] | None = None,
 ) -> Report:
     """Check a folder or a file against its manifest, or `only` some parts of it.
 
     Data that differs gives a false report. A manifest that is altered, was made with another key
-    or lacks the demanded `label` raises `MismatchError`.
+    or lacks the demanded `label` raises `MismatchError`. With `latest`, so does one that is older
+    than the last one in `state`.
+
+    `from_disk` reads past the system's cache. `salvage` compares what is left of a damaged
+    manifest, which proves nothing: its report is always false.
     """
-    _refuse_one(only=only)
-    cluster = reader._bind(path, [key_file]) if reader else None
-    return _report(**_native.verify(path, key_file, manifest, label, only, threads, cluster))
+    return report(_native.verify(locals()))
 
 
-def _refuse_one(**lists: object) -> None:
-    for name, value in lists.items():
-        if isinstance(value, str | os.PathLike):
-            raise TypeError(f"{name} takes a list, not one str or path")
-
-
-def _report(
-    findings: list[Any], warnings: list[str], created: str, excludes: list[str], **rest: Any
+def status_tree(
+    path: StrPath,
+    key_file: StrPath | bytes | None = None,
+    *,
+    manifest: StrPath | None = None,
+    label: str | None = None,
+    only: Sequence[StrPath] = (),
+    threads: int | None = None,
+    state: StrPath | None = None,
 ) -> Report:
-    for message in warnings:
-        warn(message, stacklevel=3)
-    return Report(
-        findings=tuple(
-            Finding(problem=problem, path=os.fsdecode(name), detail=detail)
-            for problem, name, detail in findings
-        ),
-        created=datetime.fromisoformat(created),
-        excludes=tuple(excludes),
-        **rest,
-    )
+    """Tell what differs by name, size or time.
+
+    It reads no file's content. So it finds no rot, and its moves are guesses.
+    """
+    return report(_native.status(locals()))
+
+
+def accept_tree(
+    path: StrPath,
+    key_file: StrPath | bytes | None = None,
+    *,
+    edited: bool = False,
+    missing: bool = False,
+    damaged: bool = False,
+    force: bool = False,
+    manifest: StrPath | None = None,
+    label: str | None = None,
+    only: Sequence[StrPath] = (),
+    threads: int | None = None,
+    state: StrPath | None = None,
+    progress: Callable[[int], object] | None = None,
+) -> Report:
+    """Seal added paths, intact moves and the new times of intact files, and read only those.
+
+    `edited` and `missing` accept such findings too. `damaged` seals damage for good, so it needs
+    `only`. `force` accepts that the tree is now empty. Whatever is not accepted keeps its line in
+    the manifest and makes the report false, while the rest is still written.
+    """
+    return report(_native.accept(locals()))
+
+
+def scrub_tree(
+    path: StrPath,
+    key_file: StrPath | bytes | None = None,
+    *,
+    time: float | timedelta | None = None,
+    bytes: int | None = None,
+    rate: int | None = None,
+    sample: int | None = None,
+    manifest: StrPath | None = None,
+    label: str | None = None,
+    only: Sequence[StrPath] = (),
+    threads: int | None = None,
+    state: StrPath | None = None,
+    progress: Callable[[int], object] | None = None,
+) -> ScrubReport:
+    """Go on checking the disk from where the last scrub with this `state` stopped.
+
+    It stops after `time` (in seconds, if a number), after `bytes`, or at the end of the round, and
+    reads at most `rate` bytes a second. With `sample` it checks that many pieces instead, drawn at
+    random by size, and needs no `state`.
+    """
+    return scrub_report(_native.scrub(locals()))

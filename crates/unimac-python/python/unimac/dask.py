@@ -19,8 +19,11 @@ except ImportError as error:
     raise ImportError('unimac.dask needs the extra: pip install ".[dask]"') from error
 
 from . import _native
+from ._errors import ArgumentTypeError
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     from _typeshed import StrPath
 
     from ._native import _Job, _Reading, _Schemes
@@ -44,7 +47,9 @@ class Reader:
         key_files: Sequence[StrPath] | None = None,
     ) -> None:
         if isinstance(key_files, str | os.PathLike):
-            raise TypeError("key_files is a list of paths, not one path")
+            raise ArgumentTypeError("key_files is a list of paths, not one path")
+        if any(map(_native.is_key_text, key_files or ())):
+            raise ValueError("key_files takes paths: the text of a key must not travel to workers")
         self._root = root
         self._key_files = key_files
         with ExitStack() as started:
@@ -64,10 +69,11 @@ class Reader:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _bind(self, path: StrPath, key_files: list[StrPath | None]) -> _Run:
-        """None stands for a worker's default key."""
+    def _bind(self, path: Path | str, key_files: list[Path | None]) -> _Run:
+        """A `str` is a URL. None stands for a worker's default key."""
+        root = self._root or (path if isinstance(path, str) else _absolute(path))
         theirs = [None if file is None else _absolute(file) for file in key_files]
-        return _Run(self._client, self._root or _absolute(path), self._key_files or theirs)
+        return _Run(self._client, root, self._key_files or theirs)
 
 
 class _Run:

@@ -2,13 +2,13 @@
 //! carry. They hold only what a manifest shows: names, sizes, times, nonces, tags and key ids.
 
 use std::io;
-use std::path::PathBuf;
 
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use unimac_files::internal::{Facts, Fault, Job, Reading, Scheme, Schemes, Tags, Time};
-use unimac_files::{ErrorKind, MasterKey, Name};
+use unimac_files::{ErrorKind, Name};
 
+use super::call::{KeySource, Location};
 use super::raise;
 use crate::algorithm::Algorithm;
 
@@ -101,8 +101,8 @@ pub fn ask(cluster: &Bound<'_, PyAny>, schemes: Schemes, jobs: &[Job]) -> PyResu
 #[pyfunction]
 pub fn read_batch(
     py: Python<'_>,
-    root: PathBuf,
-    key_files: Vec<Option<PathBuf>>,
+    root: Location,
+    keys: Vec<KeySource>,
     schemes: [WireScheme; 2],
     jobs: Vec<WireJob>,
 ) -> PyResult<Vec<WireReading>> {
@@ -110,10 +110,9 @@ pub fn read_batch(
         schemes.map(|(id, algorithm, size)| Scheme::from_parts((id, algorithm.0, size)));
     let jobs = jobs.into_iter().map(unpack_job).collect::<PyResult<Vec<_>>>()?;
     let readings = py.detach(|| {
-        let keys = key_files.iter().map(|file| MasterKey::find(file.as_deref()));
-        let keys = keys.collect::<Result<Vec<_>, _>>()?;
+        let keys = keys.iter().map(KeySource::load).collect::<Result<Vec<_>, _>>()?;
         let keys = Vec::from_iter(&keys);
-        unimac_files::internal::read_batch(&root.into(), &keys, Schemes { check, fresh }, &jobs)
+        unimac_files::internal::read_batch(&root.0, &keys, Schemes { check, fresh }, &jobs)
     });
     let readings = readings.map_err(|error| match error.kind() {
         // That is a fault in the cluster, and says nothing of the tree.

@@ -1,0 +1,117 @@
+//! One function for each command: its arguments in, and the fields of its report out.
+
+use std::num::NonZero;
+use std::path::PathBuf;
+
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use unimac_files::{
+    Accept, AcceptOptions, MasterKey, ScrubOptions, TagOptions, TreeOptions, VerifyOptions,
+};
+
+use super::call::{Call, KeySource, Time};
+use super::cluster::Cluster;
+use super::raise;
+use super::report::{self, Fields};
+use super::run::run;
+use crate::algorithm::Algorithm;
+use crate::argument::Argument;
+
+#[pyfunction]
+pub fn keygen(py: Python<'_>, file: Argument<PathBuf>) -> PyResult<()> {
+    py.detach(|| MasterKey::generate()?.save(&file.0)).map_err(raise)
+}
+
+#[pyfunction]
+pub fn tag(call: Call<'_>) -> PyResult<Fields<'_>> {
+    let (path, key) = (call.place("path")?, call.get::<KeySource>("key_file")?);
+    let new_key = call.get::<Option<KeySource>>("new_key_file")?;
+    let mut options = TagOptions::default();
+    options.accept = match (call.get("update")?, call.get("add")?) {
+        (false, false) => Accept::Nothing,
+        (false, true) => Accept::Added,
+        (true, false) => Accept::Everything,
+        (true, true) => return Err(PyValueError::new_err("give `update` or `add`, not both")),
+    };
+    options.manifest = call.optional_place("manifest")?;
+    options.force = call.get("force")?;
+    options.algorithm = call.get::<Option<Algorithm>>("algorithm")?.map(|algorithm| algorithm.0);
+    options.label = call.get("label")?;
+    options.excludes = call.list("excludes")?;
+    options.modes = call.get("modes")?;
+    options.threads = call.get("threads")?;
+    options.format = call.get("format")?;
+    options.piece_size = call.get("piece_size")?;
+    options.follow_links = call.get("follow_links")?;
+    options.expect_label = call.get("expect_label")?;
+    options.state = call.get("state")?;
+    let cluster = Cluster::of(&call, &path, [&key].into_iter().chain(&new_key))?;
+    let (report, findings) = run(&call, cluster.as_ref(), |observer| {
+        let (key, new_key) = (key.load()?, new_key.as_ref().map(KeySource::load).transpose()?);
+        let mut options = options;
+        options.new_key = new_key.as_ref();
+        options.workers = cluster.as_ref().map(|cluster| cluster as _);
+        unimac_files::tag(&path, &key, &options, observer)
+    })?;
+    report::fields(call.py(), &report, &findings)
+}
+
+#[pyfunction]
+pub fn verify(call: Call<'_>) -> PyResult<Fields<'_>> {
+    let (path, key) = (call.place("path")?, call.get::<KeySource>("key_file")?);
+    let TreeOptions { manifest, label, only, threads, state, .. } = call.tree_options()?;
+    let mut options = VerifyOptions::default();
+    (options.manifest, options.label, options.only) = (manifest, label, only);
+    (options.threads, options.state) = (threads, state);
+    options.from_disk = call.get("from_disk")?;
+    options.salvage = call.get("salvage")?;
+    options.latest = call.get("latest")?;
+    let cluster = Cluster::of(&call, &path, [&key])?;
+    if options.from_disk && cluster.is_some() {
+        return Err(PyValueError::new_err(
+            "workers read through their caches: give `from_disk` or `reader`, not both",
+        ));
+    }
+    options.workers = cluster.as_ref().map(|cluster| cluster as _);
+    let (report, findings) = run(&call, cluster.as_ref(), |observer| {
+        unimac_files::verify(&path, &key.load()?, &options, observer)
+    })?;
+    report::fields(call.py(), &report, &findings)
+}
+
+#[pyfunction]
+pub fn status(call: Call<'_>) -> PyResult<Fields<'_>> {
+    let (path, key) = (call.place("path")?, call.get::<KeySource>("key_file")?);
+    let options = call.tree_options()?;
+    let (report, findings) =
+        run(&call, None, |observer| unimac_files::status(&path, &key.load()?, &options, observer))?;
+    report::fields(call.py(), &report, &findings)
+}
+
+#[pyfunction]
+pub fn accept(call: Call<'_>) -> PyResult<Fields<'_>> {
+    let (path, key) = (call.place("path")?, call.get::<KeySource>("key_file")?);
+    let mut options = AcceptOptions::default();
+    options.tree = call.tree_options()?;
+    options.edited = call.get("edited")?;
+    options.missing = call.get("missing")?;
+    options.damaged = call.get("damaged")?;
+    options.force = call.get("force")?;
+    let (report, findings) =
+        run(&call, None, |observer| unimac_files::accept(&path, &key.load()?, &options, observer))?;
+    report::fields(call.py(), &report, &findings)
+}
+
+#[pyfunction]
+pub fn scrub(call: Call<'_>) -> PyResult<Fields<'_>> {
+    let (path, key) = (call.place("path")?, call.get::<KeySource>("key_file")?);
+    let mut options = ScrubOptions::default();
+    options.tree = call.tree_options()?;
+    options.time = call.get::<Option<Time>>("time")?.map(|time| time.0);
+    options.bytes = call.get::<Option<NonZero<u64>>>("bytes")?.map(NonZero::get);
+    options.rate = call.get("rate")?;
+    options.sample = call.get("sample")?;
+    let (report, findings) =
+        run(&call, None, |observer| unimac_files::scrub(&path, &key.load()?, &options, observer))?;
+    report::scrub_fields(call.py(), &report, &findings)
+}
