@@ -4,6 +4,8 @@ import os
 import shutil
 import signal
 import threading
+import time
+from functools import partial
 
 import cloudpickle
 import dask
@@ -14,6 +16,8 @@ from distributed import Client, KilledWorker, LocalCluster, WorkerPlugin
 import unimac
 from unimac import tag_tree, verify_tree
 from unimac.dask import Reader
+
+MIB = 1 << 20
 
 
 @pytest.fixture(scope="module")
@@ -74,6 +78,89 @@ def test_small_files_are_batched(client, submitted, tree, key_file):
     assert tag_tree(tree, key_file, reader=Reader(client))
     assert 1 < len(submitted) < 20
     assert verify_tree(tree, key_file).unchanged == 3007
+
+
+@pytest.fixture
+def large(tmp_path, rng):
+    """One file that makes four tasks. No two of its pieces are alike."""
+    block = rng.randbytes(MIB)
+    with open(tmp_path / "large", "wb") as file:
+        for i in range(256):
+            file.write(bytes([i]) + block[1:])
+    yield tmp_path / "large"
+    (tmp_path / "large").unlink()
+
+
+def test_one_file_spreads_over_workers_and_none_waits_for_another(
+    client, large, key_file, tmp_path, monkeypatch
+):
+    log = tmp_path / "log"
+    log.mkdir()
+    os.truncate(large, 1024 * MIB)
+
+    def first_ends_last(function, task):
+        """The first task holds its worker until the other has begun the second half of the file,
+        which takes twice as many tasks as are ever under way."""
+        ranges = [job[2] for job in task.items[-1]]
+        deadline = time.monotonic() + 60
+        while ranges[0][0] == 0 and not (log / "far").exists():
+            assert time.monotonic() < deadline, "the later tasks wait for the first"
+            time.sleep(0.01)
+        result = function(task)
+        if ranges[0][0] >= 512 * MIB:
+            (log / "far").touch()
+        (log / f"{ranges[0][0]}-{ranges[-1][1]}").write_text(str(os.getpid()))
+        return result
+
+    client.wait_for_workers(2)
+    monkeypatch.setattr(client, "submit", partial(client.submit, first_ends_last))
+    assert tag_tree(large, key_file, reader=Reader(client)) and verify_tree(large, key_file)
+    tasks = sorted((*map(int, file.name.split("-")), file.read_text()) for file in log.glob("*-*"))
+    starts, ends, workers = zip(*tasks, strict=True)
+    assert starts == (0, *ends[:-1]) and ends[-1] == 1024 * MIB and len(set(workers)) == 2
+
+
+def leaves(value):
+    is_branch = isinstance(value, list | tuple)
+    return [leaf for item in value for leaf in leaves(item)] if is_branch else [value]
+
+
+def test_only_piece_tags_travel(client, large, key_file, monkeypatch, rot):
+    sent, received, submit = [], [], client.submit
+
+    def record(function, task, **more):
+        future = submit(function, task, **more)
+        sent.append(task.items)
+        received.append(future.result().items)
+        return future
+
+    monkeypatch.setattr(client, "submit", record)
+    manifest = tag_tree(large, key_file, reader=Reader(client)).manifest.read_text()
+    assert len(cloudpickle.dumps([sent, received])) < 8192
+    tags = [leaf for leaf in leaves(received) if leaf is not None]
+    assert len(tags) == 32 and all(len(tag) == 16 and tag.hex() in manifest for tag in tags)
+
+    rot(large, 200 * MIB)
+    [finding] = verify_tree(large, key_file, reader=Reader(client)).findings
+    assert (finding.cause, finding.ranges) == ("damaged", ((200 * MIB, 208 * MIB),))
+
+
+def test_the_text_of_a_key_never_travels(client, submitted, tree, key_file):
+    text = key_file.read_text()
+    assert tag_tree(tree, text, reader=Reader(client, key_files=[key_file]))
+    client.run(lambda: os.environ.update(UNIMAC_KEY_FILE=str(key_file)))
+    try:
+        assert verify_tree(tree, text, reader=Reader(client))
+    finally:
+        client.run(lambda: os.environ.pop("UNIMAC_KEY_FILE"))
+    assert submitted and text[20:40].encode() not in cloudpickle.dumps(submitted)
+    with pytest.raises(ValueError, match="must not travel"):
+        Reader(client, key_files=[text])
+
+
+def test_workers_do_not_claim_to_read_from_the_disk(client, tree, key_file):
+    with pytest.raises(ValueError, match="not both"):
+        verify_tree(tree, key_file, from_disk=True, reader=Reader(client))
 
 
 def test_workers_use_their_own_keys_and_mount(client, submitted, tree, key_file, tmp_path):
