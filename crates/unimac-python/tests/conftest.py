@@ -3,8 +3,11 @@
 import json
 import os
 import random
+import socket
 import subprocess
 import sys
+import time
+import uuid
 
 import pytest
 
@@ -97,3 +100,76 @@ def endless(tree):
     with open(tree / "sparse", "wb") as sparse:
         sparse.truncate(1 << 43)
     return tree
+
+
+@pytest.fixture(scope="module")
+def client():
+    """A Dask cluster of two workers."""
+    import dask
+    from distributed import Client, LocalCluster
+
+    addresses = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with (
+        dask.config.set({"distributed.scheduler.allowed-failures": 1}),
+        LocalCluster(n_workers=2, threads_per_worker=1, **addresses) as cluster,
+        Client(cluster) as client,
+    ):
+        yield client
+
+
+@pytest.fixture(scope="session")
+def minio(tmp_path_factory):
+    """The variables that lead to a new S3 server on loopback, whose one bucket is `tests`."""
+    data = tmp_path_factory.mktemp("minio")
+    (data / "tests").mkdir()
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = free.getsockname()
+    user, secret, endpoint = "madeupuser", "madeupsecret123", f"{address[0]}:{address[1]}"
+    settings = {f"MINIO_{name}": "off" for name in ("UPDATE", "BROWSER", "CALLHOME_ENABLE")}
+    settings |= {"MINIO_ROOT_USER": user, "MINIO_ROOT_PASSWORD": secret, "PATH": os.environ["PATH"]}
+    arguments = ["minio", "server", data, "--quiet", "--address", endpoint]
+    arguments += ["--certs-dir", tmp_path_factory.mktemp("certificates")]
+    with subprocess.Popen(arguments, env=settings | {"HOME": str(data.parent)}) as server:
+        try:
+            # Once it listens, it answers 503 until it is ready, which clients wait out.
+            while server.poll() is None:
+                with socket.socket() as probe:
+                    if probe.connect_ex(address) == 0:
+                        break
+                time.sleep(0.02)
+            assert server.poll() is None, "MinIO does not start"
+            yield {
+                "AWS_ENDPOINT_URL": f"http://{endpoint}",
+                "AWS_ALLOW_HTTP": "true",
+                "AWS_REGION": "us-east-1",
+                "AWS_ACCESS_KEY_ID": user,
+                "AWS_SECRET_ACCESS_KEY": secret,
+            }
+        finally:
+            server.kill()
+
+
+@pytest.fixture
+def bucket(minio, monkeypatch):
+    """The URL of an empty prefix, with the environment set to reach that server and no other."""
+    for name in list(os.environ):
+        if name.startswith(("AWS_", "UNIMAC_S3_", "RCLONE_")) or name.lower().endswith("_proxy"):
+            monkeypatch.delenv(name)
+    for name, value in minio.items():
+        monkeypatch.setenv(name, value)
+    return f"s3://tests/{uuid.uuid4()}"
+
+
+@pytest.fixture
+def upload(bucket, minio, tmp_path):
+    """Puts what a local folder holds under `bucket`, with a client that is not ours."""
+    remote = {
+        "endpoint": minio["AWS_ENDPOINT_URL"],
+        "access-key-id": minio["AWS_ACCESS_KEY_ID"],
+        "secret-access-key": minio["AWS_SECRET_ACCESS_KEY"],
+        "provider": "Minio",
+    }
+    flags = [f"--s3-{name}={value}" for name, value in remote.items()]
+    flags += ["--quiet", "--ignore-times", "--config", tmp_path / "rclone.conf"]
+    target = bucket.replace("s3://", ":s3:")
+    return lambda folder: subprocess.run(["rclone", "copy", *flags, folder, target], check=True)

@@ -8,27 +8,15 @@ import time
 from functools import partial
 
 import cloudpickle
-import dask
 import psutil
 import pytest
-from distributed import Client, KilledWorker, LocalCluster, WorkerPlugin
+from distributed import KilledWorker, WorkerPlugin
 
 import unimac
 from unimac import tag_tree, verify_tree
 from unimac.dask import Reader
 
 MIB = 1 << 20
-
-
-@pytest.fixture(scope="module")
-def client():
-    addresses = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-    with (
-        dask.config.set({"distributed.scheduler.allowed-failures": 1}),
-        LocalCluster(n_workers=2, threads_per_worker=1, **addresses) as cluster,
-        Client(cluster) as client,
-    ):
-        yield client
 
 
 @pytest.fixture

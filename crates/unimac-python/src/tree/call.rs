@@ -68,15 +68,36 @@ impl<'py> Call<'py> {
     }
 }
 
-/// A path.
+/// A path, or a `str` that is an `s3://` URL.
 pub struct Location(pub Place);
 
 impl FromPyObject<'_, '_> for Location {
     type Error = PyErr;
 
     fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
-        Ok(Self(object.extract::<PathBuf>()?.into()))
+        let path: PathBuf = object.extract()?;
+        match path.as_os_str().as_encoded_bytes() {
+            [b's' | b'S', b'3', b':', b'/', b'/', ..] => {
+                let why = || PyValueError::new_err("S3 holds only names in UTF-8");
+                bucket(path.to_str().ok_or_else(why)?).map(Self)
+            }
+            // That is what `pathlib` makes of a URL. As a copy, it would become a local folder.
+            [b's' | b'S', b'3', b':', b'/', ..] => Err(PyValueError::new_err(
+                "a URL begins s3://, and must be a str, since a Path drops one of the slashes",
+            )),
+            _ => Ok(Self(path.into())),
+        }
     }
+}
+
+#[cfg(feature = "s3")]
+fn bucket(url: &str) -> PyResult<Place> {
+    Ok(unimac_s3::place(url))
+}
+
+#[cfg(not(feature = "s3"))]
+fn bucket(_: &str) -> PyResult<Place> {
+    Err(PyValueError::new_err("this package was built without the cargo feature `s3`"))
 }
 
 /// A `timedelta`, or a number of seconds.
