@@ -7,8 +7,25 @@ use clap::builder::{OsStringValueParser, PossibleValue, PossibleValuesParser, Ty
 use unimac::Algorithm;
 use unimac_files::Place;
 
+/// A path, `-`, or an `s3://` URL.
 pub fn place() -> impl TypedValueParser<Value = Place> {
-    OsStringValueParser::new().map(|path| if path == "-" { Place::Standard } else { path.into() })
+    OsStringValueParser::new().try_map(|text| match text.as_encoded_bytes() {
+        b"-" => Ok(Place::Standard),
+        [b's' | b'S', b'3', b':', b'/', b'/', ..] => {
+            bucket(text.to_str().ok_or("S3 holds only names in UTF-8")?)
+        }
+        _ => Ok(text.into()),
+    })
+}
+
+#[cfg(feature = "s3")]
+fn bucket(url: &str) -> Result<Place, &'static str> {
+    Ok(unimac_s3::place(url))
+}
+
+#[cfg(not(feature = "s3"))]
+fn bucket(_: &str) -> Result<Place, &'static str> {
+    Err("this unimac was built without S3; build it with the cargo feature `s3`")
 }
 
 /// Takes any algorithm, but suggests only those whose tags have `least` bytes or more.

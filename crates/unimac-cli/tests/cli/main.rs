@@ -14,6 +14,8 @@ mod keys;
 mod limits;
 mod manifests;
 mod other_commands;
+#[cfg(all(target_os = "linux", feature = "s3"))]
+mod s3;
 mod salvage;
 mod scrub;
 mod slips;
