@@ -8,9 +8,11 @@ mod algorithms;
 mod archive;
 mod arguments;
 mod bench;
+mod copies;
 mod interrupt;
 mod keys;
 mod mac;
+mod man;
 mod output;
 mod status;
 mod tree;
@@ -45,10 +47,15 @@ fn run(command: Command) -> Result<Status, Failure> {
         Command::Status(arguments) => return Ok(archive::status(arguments)),
         Command::Accept(arguments) => return Ok(archive::accept(arguments)),
         Command::Scrub(arguments) => return Ok(archive::scrub(arguments)),
+        Command::Copy(arguments) => return Ok(copies::copy(arguments)),
+        Command::Repair(arguments) => return Ok(copies::repair(arguments)),
+        Command::Diff(arguments) => return Ok(copies::diff(arguments)),
+        Command::Export(arguments) => return Ok(copies::export(arguments)),
         Command::Keygen { file } => keys::generate(&file)?,
         Command::Mac(arguments) => mac::run(arguments, &mut output)?,
         Command::Algorithms { json } => algorithms::run(json, &mut output),
         Command::Bench(arguments) => bench::run(arguments, &mut output)?,
+        Command::Man { folder } => man::run(folder.as_deref(), &mut output)?,
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "unimac", &mut script);

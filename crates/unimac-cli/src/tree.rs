@@ -20,7 +20,9 @@ pub fn tag(arguments: Tag) -> Status {
     let output = if prints_manifest { Output::standard_error() } else { Output::standard() };
     let view = View::new(Verb::Tag, &common.shared, &common.path, output);
     let result = run_tag(&arguments, &view);
-    view.close(result.map(|report| summary::tag(report, &view.seen())))
+    view.close(
+        result.map(|report| summary::tag(report, &view.seen(), arguments.check_list.is_some())),
+    )
 }
 
 fn run_tag(arguments: &Tag, view: &View) -> Result<Report, Failure> {
@@ -34,6 +36,7 @@ fn run_tag(arguments: &Tag, view: &View) -> Result<Report, Failure> {
     options.force = arguments.force;
     options.new_key = new_key.as_ref();
     options.expect_label = arguments.expect_label.clone();
+    options.check_list = arguments.check_list.clone();
     options.algorithm = sealed.algorithm;
     options.label = sealed.label.clone();
     options.excludes =
@@ -69,7 +72,9 @@ fn run_tag(arguments: &Tag, view: &View) -> Result<Report, Failure> {
     Ok(report)
 }
 
-pub fn verify(Verify { part, from_disk, latest, salvage }: Verify) -> Status {
+pub fn verify(Verify { mut part, tar, from_disk, latest, salvage }: Verify) -> Status {
+    let check = if tar.is_some() { unimac_files::verify_tar } else { unimac_files::verify };
+    part.common.path = tar.unwrap_or(part.common.path);
     let verb = if salvage { Verb::Salvage } else { Verb::Verify };
     on_tree(verb, part, |path, key, tree, view| {
         let is_part = !tree.only.is_empty();
@@ -77,7 +82,7 @@ pub fn verify(Verify { part, from_disk, latest, salvage }: Verify) -> Status {
         (options.manifest, options.label, options.only) = (tree.manifest, tree.label, tree.only);
         (options.threads, options.state) = (tree.threads, tree.state);
         (options.from_disk, options.latest, options.salvage) = (from_disk, latest, salvage);
-        let report = unimac_files::verify(path, key, &options, view)?;
+        let report = check(path, key, &options, view)?;
         Ok(summary::verify(report, &view.seen(), is_part))
     })
 }
@@ -89,6 +94,7 @@ pub fn on_tree(
     work: impl FnOnce(&Place, &MasterKey, TreeOptions, &View) -> Result<Ending, Error>,
 ) -> Status {
     if let (Place::Path(path), None) = (&part.common.path, &part.common.manifest)
+        && !matches!(verb, Verb::Copy | Verb::Export)
         && let Some((tree, inner)) = enclosing(path)
     {
         if !part.common.shared.quiet {
@@ -109,7 +115,8 @@ pub fn on_tree(
     let mut options = TreeOptions::default();
     (options.manifest, options.label, options.only) = (common.manifest.clone(), label, only);
     (options.threads, options.state) = (common.threads, usual_state_folder());
-    let view = View::new(verb, &common.shared, &common.path, Output::standard());
+    let output = if verb == Verb::Export { Output::standard_error() } else { Output::standard() };
+    let view = View::new(verb, &common.shared, &common.path, output);
     let key = MasterKey::find(common.shared.key.as_deref());
     let result = key.and_then(|key| work(&common.path, &key, options, &view));
     view.close(result.map_err(|error| advice::for_tree(error, &common)))

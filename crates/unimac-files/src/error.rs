@@ -57,14 +57,23 @@ pub enum ErrorKind {
     OldFormat,
     /// A checksum list is not understood.
     BadList,
+    /// What was read through a [`Tree`](crate::Tree) is not what is sealed.
+    Mismatch,
+    /// The manifest has no file of that name.
+    NotSealed,
 }
 
 impl ErrorKind {
     /// Whether something failed to verify (exit status 1), and not the job to run (status 2).
     pub fn is_inauthentic(self) -> bool {
-        use ErrorKind::{BadList, BadManifest, EmptyTree, NotLatest, WrongKey, WrongLabel};
+        use ErrorKind::{
+            BadList, BadManifest, EmptyTree, Mismatch, NotLatest, WrongKey, WrongLabel,
+        };
 
-        matches!(self, WrongKey | BadManifest | WrongLabel | NotLatest | EmptyTree | BadList)
+        matches!(
+            self,
+            WrongKey | BadManifest | WrongLabel | NotLatest | EmptyTree | BadList | Mismatch
+        )
     }
 
     /// An error of this kind. No part of the stable interface.

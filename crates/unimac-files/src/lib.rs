@@ -18,12 +18,13 @@
 //! Imports point one way, and never through this file:
 //!
 //! ```text
-//! ops ──▶ engine, state ──▶ manifest, source ──▶ key ──▶ model
+//! ops ──▶ engine, state, lists ──▶ manifest, source ──▶ key ──▶ model
 //! ```
 
 mod engine;
 mod error;
 mod key;
+mod lists;
 mod manifest;
 mod model;
 mod ops;
@@ -39,9 +40,15 @@ pub use model::finding::{Cause, Finding, FolderMove, Move, Problem};
 pub use model::name::Name;
 pub use ops::TreeOptions;
 pub use ops::accept::{AcceptOptions, accept};
+pub use ops::copy::{Copied, CopyOptions, CopyReport, copy};
+pub use ops::diff::diff;
+pub use ops::export::export;
+pub use ops::repair::{RepairOptions, repair};
 pub use ops::scrub::{ScrubOptions, ScrubReport, scrub};
 pub use ops::status::status;
 pub use ops::tag::{Accept, TagOptions, tag};
+pub use ops::tar::verify_tar;
+pub use ops::tree::{Tree, TreeFile};
 pub use ops::verify::{VerifyOptions, verify};
 pub use source::place::{Place, Remote};
 

@@ -1,6 +1,7 @@
 //! The command line, and its help.
 
 mod archive;
+mod copies;
 mod tree;
 mod values;
 
@@ -8,6 +9,7 @@ use std::path::PathBuf;
 
 pub use archive::{Accept, Scrub};
 use clap::{Args, Parser, Subcommand};
+pub use copies::{Copy, Diff, Repair};
 pub use tree::{Common, Part, Shared, Tag, Verify};
 use unimac::Algorithm;
 use unimac_files::Place;
@@ -42,6 +44,7 @@ Examples:
   unimac tag photos --exclude .DS_Store --label 'photos 2026-12'
   unimac tag photos --add                  seal new files, unless old ones have changed
   unimac tag photos --update               seal the tree as it is now
+  unimac tag photos --check-list MD5SUMS   seal it only if the old list agrees
   unimac keygen new.key
   unimac tag photos --new-key new.key      check under the old key, tag under the new
   tar c photos | tee a.tar | unimac tag - -m a.tar.unimac")]
@@ -54,7 +57,8 @@ Examples:
   unimac verify photos --label 'photos 2026-12'    refuse an older tree with its own manifest
   unimac verify photos --only 2026/june
   unimac verify photos --from-disk                 do not believe the cache
-  unimac verify - -m a.tar.unimac < a.tar")]
+  unimac verify - -m a.tar.unimac < a.tar
+  zstdcat photos.tar.zst | unimac verify --tar - -m photos/MANIFEST.unimac")]
     Verify(Verify),
 
     /// List what differs by name, size or time, and read no content
@@ -80,6 +84,37 @@ Examples:
   unimac scrub photos --bytes 500G
   unimac scrub photos --sample 460         finds damage to 1% of the data 99 times in 100")]
     Scrub(Scrub),
+
+    /// Make or refresh copies, checked at both ends
+    #[command(after_help = "\
+A damaged file is never copied, and nothing is replaced that the copy's own manifest does not seal.
+
+Examples:
+  unimac copy photos /mnt/usb/photos s3://bucket/photos
+  unimac copy photos /mnt/usb/photos --delete      also remove what photos no longer has
+  unimac copy /media/card shoot backup/shoot       a source with no manifest is tagged on the way")]
+    Copy(Copy),
+
+    /// Mend damaged, unreadable and missing files from any copies that still have the pieces
+    #[command(after_help = "\
+The copies need no manifest and no trust. The bytes that are replaced are kept in the state folder.
+
+Examples:
+  unimac repair photos --from /mnt/usb/photos --from s3://bucket/photos
+  unimac repair photos --from /mnt/usb/photos --only 2026/party.mkv --dry-run")]
+    Repair(Repair),
+
+    /// Compare two manifests, and read no content
+    #[command(after_help = "Example:\n  unimac diff /mnt/usb/photos photos")]
+    Diff(Diff),
+
+    /// Verify, and print a SHA256SUMS for people who have no key
+    #[command(after_help = "\
+The list goes to standard output, and only if all is intact. All else goes to standard error.
+
+Example:
+  unimac export photos > SHA256SUMS")]
+    Export(Part),
 
     /// Make a new key file
     #[command(after_help = "Example:\n  unimac keygen backup.key")]
@@ -107,6 +142,16 @@ Examples:
     /// Time the algorithms on one core of this machine
     #[command(after_help = "Example:\n  unimac bench -a lemac-tree -a hmac-sha256 --size 1500")]
     Bench(Bench),
+
+    /// Write the manual pages
+    #[command(
+        after_help = "Examples:\n  unimac man ~/.local/share/man/man1\n  unimac man | man -l -"
+    )]
+    Man {
+        /// The folder to write a page for each command to [default: all to standard output]
+        #[arg(value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
+        folder: Option<PathBuf>,
+    },
 
     /// Print a completion script for a shell
     #[command(

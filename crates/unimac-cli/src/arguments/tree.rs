@@ -4,6 +4,7 @@ use std::num::NonZero;
 use std::path::PathBuf;
 
 use clap::Args;
+use clap::builder::ArgPredicate;
 use unimac::Algorithm;
 use unimac_files::Place;
 
@@ -83,6 +84,10 @@ pub struct Tag {
     #[arg(long, value_name = "TEXT")]
     pub expect_label: Option<String>,
 
+    /// Seal only if this list from sha256sum, md5sum, BagIt, hashdeep or the like agrees
+    #[arg(long, value_name = "FILE")]
+    pub check_list: Option<PathBuf>,
+
     #[command(flatten, next_help_heading = "Sealed in the manifest, and kept unless given again")]
     pub sealed: Sealed,
 }
@@ -131,6 +136,7 @@ pub struct Sealed {
 }
 
 #[derive(Args)]
+#[command(mut_arg("path", |path| path.required(false).default_value_if("tar", ArgPredicate::IsPresent, "-").required_unless_present("tar")))]
 pub struct Verify {
     #[command(flatten)]
     pub part: Part,
@@ -138,6 +144,11 @@ pub struct Verify {
     /// Read from the disk, and not from the system's cache
     #[arg(long)]
     pub from_disk: bool,
+
+    /// Check the members of this tar archive, or of - for standard input, in place of PATH
+    #[arg(long, value_name = "FILE", value_parser = place(), value_hint = clap::ValueHint::FilePath)]
+    #[arg(requires = "manifest", conflicts_with_all = ["path", "from_disk"])]
+    pub tar: Option<Place>,
 
     /// Fail if you have written a newer manifest of this tree
     #[arg(long)]

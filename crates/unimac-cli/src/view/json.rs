@@ -13,7 +13,13 @@ pub fn members(value: Value) -> Map<String, Value> {
     if let Value::Object(members) = value { members } else { Map::new() }
 }
 
-pub fn finding(output: &mut Output, finding: &Finding, path: &str, settles: bool, is_first: bool) {
+pub fn finding(
+    output: &mut Output,
+    finding: &Finding,
+    (path, copy): (&str, Option<String>),
+    settles: bool,
+    is_first: bool,
+) {
     let ranges = finding
         .ranges
         .as_ref()
@@ -25,6 +31,9 @@ pub fn finding(output: &mut Output, finding: &Finding, path: &str, settles: bool
         "cause": finding.cause.map(|cause| cause.to_string()),
         "ranges": ranges,
     });
+    if let Some(copy) = copy {
+        object["copy"] = copy.into();
+    }
     if settles {
         object["settled"] = finding.settled.into();
     }

@@ -74,6 +74,7 @@ pub fn header(header: &Header) -> Vec<Line> {
 
 pub fn finding(finding: &Finding, path: &str, verb: Verb) -> Line {
     let tone = match (finding.problem, finding.cause) {
+        _ if finding.settled && verb == Verb::Repair => Tone::Good,
         (_, Some(Cause::Damaged)) => Tone::Damage,
         _ if finding.settled => Tone::Good,
         (Problem::Added, _) | (_, Some(Cause::Edited)) => Tone::Notice,
@@ -84,7 +85,14 @@ pub fn finding(finding: &Finding, path: &str, verb: Verb) -> Line {
         String::from_iter(remarks.into_iter().flatten().map(|remark| format!("  ({remark})")));
     let is_refused =
         verb == Verb::Accept && !finding.settled && finding.problem != Problem::Unreadable;
-    Line::labelled(tone, finding.problem, format_args!("{path}{remarks}{}", fate(is_refused)))
+    Line::labelled(
+        tone,
+        finding.problem,
+        format_args!(
+            "{path}{remarks}{}",
+            if verb == Verb::Repair && finding.settled { "  [mended]" } else { fate(is_refused) }
+        ),
+    )
 }
 
 fn fate(is_refused: bool) -> &'static str {
@@ -112,6 +120,8 @@ fn why(cause: Option<Cause>, ranges: Option<&[Range<u64>]>) -> Option<String> {
 pub fn moves(report: &Report, verb: Verb) -> Vec<Line> {
     let word = if verb == Verb::Status { "moved?" } else { "moved" };
     let tone = if verb == Verb::Accept { Tone::Good } else { Tone::Notice };
+    // The others print both ends of a move, or accept it.
+    let is_a_difference = matches!(verb, Verb::Status | Verb::Diff | Verb::Repair);
     let folders = report.folders.iter().map(|folder| {
         let files = super::summary::count(folder.files, "file");
         Line::labelled(tone, word, format_args!("{}/ -> {}/  ({files})", folder.from, folder.to))
@@ -139,7 +149,7 @@ pub fn moves(report: &Report, verb: Verb) -> Vec<Line> {
                 word,
                 format_args!("{} -> {}{why}{}", moved.from, moved.to, fate(is_refused)),
             );
-            line.alarming(!is_plain(moved) && !moved.settled || verb == Verb::Status)
+            line.alarming(!is_plain(moved) && !moved.settled || is_a_difference)
         });
-    folders.map(|line| line.alarming(verb == Verb::Status)).chain(files).collect()
+    folders.map(|line| line.alarming(is_a_difference)).chain(files).collect()
 }

@@ -3,6 +3,7 @@
 mod json;
 mod lines;
 pub mod summary;
+pub mod transfers;
 
 use std::fmt::Display;
 use std::io::IsTerminal;
@@ -28,6 +29,10 @@ pub enum Verb {
     Status,
     Accept,
     Scrub,
+    Copy,
+    Repair,
+    Diff,
+    Export,
 }
 
 /// How a run that came to its end is shown.
@@ -64,6 +69,7 @@ pub struct Counts {
     pub missing: u64,
     pub added: u64,
     pub unreadable: u64,
+    pub unwritable: u64,
 }
 
 impl Counts {
@@ -73,12 +79,13 @@ impl Counts {
             Problem::Missing => &mut self.missing,
             Problem::Added => &mut self.added,
             Problem::Unreadable => &mut self.unreadable,
+            Problem::Unwritable => &mut self.unwritable,
             _ => &mut self.changed,
         } += 1;
     }
 
     pub fn total(self) -> u64 {
-        self.damaged + self.changed + self.missing + self.added + self.unreadable
+        self.damaged + self.changed + self.missing + self.added + self.unreadable + self.unwritable
     }
 }
 
@@ -90,6 +97,8 @@ pub struct View {
     path: String,
     bar: Option<ProgressBar>,
     deadline: OnceLock<Instant>,
+    /// Where the copies are, for the findings about them.
+    pub copies: OnceLock<Vec<Place>>,
     is_interrupted: Arc<AtomicBool>,
     screen: Mutex<(Output, Seen)>,
 }
@@ -103,13 +112,25 @@ fn style(template: &str) -> ProgressStyle {
 impl View {
     pub fn new(verb: Verb, arguments: &Shared, path: &Place, output: Output) -> Arc<Self> {
         let &Shared { quiet, json, .. } = arguments;
-        let bar = (!quiet && verb != Verb::Status && std::io::stderr().is_terminal()).then(|| {
+        let bar = (!quiet
+            && !matches!(verb, Verb::Status | Verb::Diff)
+            && std::io::stderr().is_terminal())
+        .then(|| {
             ProgressBar::no_length().with_style(style("{spinner} {bytes} read, {bytes_per_sec}"))
         });
-        let (deadline, is_interrupted) = Default::default();
+        let (deadline, copies, is_interrupted) = Default::default();
         let (path, screen) = (path.to_string(), Mutex::new((output, Seen::default())));
-        let view =
-            Arc::new(Self { verb, quiet, json, path, bar, deadline, is_interrupted, screen });
+        let view = Arc::new(Self {
+            verb,
+            quiet,
+            json,
+            path,
+            bar,
+            deadline,
+            copies,
+            is_interrupted,
+            screen,
+        });
         let watched = Arc::downgrade(&view);
         interrupt::watch(&view.is_interrupted, move || {
             if let Some(view) = watched.upgrade() {
@@ -228,22 +249,29 @@ impl Observer for View {
     fn found(&self, finding: Finding) {
         let path = self.show(&finding.name);
         // The findings of `tag` are as they were released, and do not say whether they are accepted.
-        let settles = self.verb == Verb::Accept;
+        let settles = matches!(self.verb, Verb::Accept | Verb::Repair);
+        let copy = finding.copy.and_then(|index| Some(self.copies.get()?.get(index)?.to_string()));
+        let in_full = copy.as_ref().map_or(path.clone(), |copy| format!("{copy}/{}", finding.name));
         self.print(|output, seen| {
             if self.json {
-                json::finding(output, &finding, &path, settles, seen.all.total() == 0);
+                json::finding(output, &finding, (&path, copy), settles, seen.all.total() == 0);
             } else if !(finding.moved || settles && finding.settled && self.quiet) {
-                lines::finding(&finding, &path, self.verb).print(output);
+                lines::finding(&finding, &in_full, self.verb).print(output);
             }
             seen.all.add(&finding);
-            seen.differs |= !finding.settled && finding.problem != Problem::Unreadable;
+            seen.differs |= !finding.settled
+                && !matches!(finding.problem, Problem::Unreadable | Problem::Unwritable);
             match (finding.moved, finding.settled) {
                 (true, _) => {}
                 (false, true) => seen.settled.add(&finding),
                 (false, false) => seen.open.add(&finding),
             }
-            if finding.cause == Some(Cause::Damaged) && seen.damaged.len() < summary::MOST_NAMED {
-                seen.damaged.push(path);
+            let is_mended = self.verb == Verb::Repair && finding.settled;
+            if finding.cause == Some(Cause::Damaged)
+                && !is_mended
+                && seen.damaged.len() < summary::MOST_NAMED
+            {
+                seen.damaged.push(in_full);
             }
         });
     }

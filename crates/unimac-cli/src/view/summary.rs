@@ -15,7 +15,7 @@ pub fn count(number: u64, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
-fn counts(Report { unchanged, changed, missing, added, unreadable, .. }: &Report) -> String {
+pub fn counts(Report { unchanged, changed, missing, added, unreadable, .. }: &Report) -> String {
     format!(
         "{unchanged} unchanged, {changed} changed, {missing} missing, {added} added, {unreadable} unreadable"
     )
@@ -28,7 +28,7 @@ pub fn listed(counts: &[(u64, &str)]) -> String {
 }
 
 /// Reckons each move as one, under its cause.
-fn kinds(counts: Counts, report: &Report, counted: impl Fn(bool) -> bool) -> String {
+pub fn kinds(counts: Counts, report: &Report, counted: impl Fn(bool) -> bool) -> String {
     let moved = |causes: &[Option<Cause>]| {
         report
             .moves
@@ -43,6 +43,7 @@ fn kinds(counts: Counts, report: &Report, counted: impl Fn(bool) -> bool) -> Str
         (counts.missing, "missing"),
         (counts.damaged + moved(&[Some(Cause::Damaged)]), "damaged"),
         (counts.unreadable, "unreadable"),
+        (counts.unwritable, "unwritable"),
     ])
 }
 
@@ -89,7 +90,7 @@ pub fn built_on(header: &Header, words: &str) -> String {
     )
 }
 
-pub fn tag(report: Report, seen: &Seen) -> Ending {
+pub fn tag(report: Report, seen: &Seen, has_list: bool) -> Ending {
     let (Report { manifest, unchanged, changed, missing, added, unreadable, .. }, counts) =
         (&report, counts(&report));
     let line = |text: String| Line::new(tone(report.verdict), text);
@@ -100,7 +101,9 @@ pub fn tag(report: Report, seen: &Seen) -> Ending {
             vec![line(format!("wrote {manifest}: {paths}, {size}"))]
         }
         Verdict::Intact => vec![line(format!("wrote {manifest}: {counts}"))],
-        Verdict::Differs if seen.header.is_none() => vec![line(format!("NOT TAGGED: {counts}"))],
+        Verdict::Differs if seen.header.is_none() || has_list => {
+            vec![line(format!("NOT TAGGED: {counts}"))]
+        }
         Verdict::Differs => {
             let flag = if changed + missing == 0 { "--add" } else { "--update" };
             let advice =
@@ -109,10 +112,15 @@ pub fn tag(report: Report, seen: &Seen) -> Ending {
         }
         Verdict::Incomplete => vec![line(format!("NOT TAGGED: {unreadable} unreadable"))],
     };
+    let (agreed, others) = (count(report.listed, "file"), report.unlisted);
+    lines.extend(has_list.then(|| {
+        Line::plain(format_args!("the list agrees with {agreed}, and does not name {others} more"))
+    }));
     let words = if report.written { "built on" } else { "against" };
     lines.extend(seen.header.iter().map(|header| Line::plain(built_on(header, words))));
     lines.extend(moves(&report, Verb::Tag));
-    ending(report, seen, lines, json!({ "built_on": seen.header.as_ref().map(json::header) }))
+    let members = json!({ "built_on": seen.header.as_ref().map(json::header), "listed": report.listed, "unlisted": report.unlisted });
+    ending(report, seen, lines, members)
 }
 
 pub fn verify(report: Report, seen: &Seen, is_part: bool) -> Ending {

@@ -3,6 +3,8 @@
 
 mod accept;
 mod changes;
+mod copy;
+mod diff;
 #[cfg(target_os = "linux")]
 mod faults;
 #[cfg(target_os = "linux")]
@@ -12,8 +14,10 @@ mod format_2;
 mod guards;
 mod keys;
 mod limits;
+mod lists;
 mod manifests;
 mod other_commands;
+mod repair;
 #[cfg(all(target_os = "linux", feature = "s3"))]
 mod s3;
 mod salvage;
@@ -21,6 +25,7 @@ mod scrub;
 mod slips;
 mod state;
 mod streams;
+mod tar;
 mod updates;
 
 use std::ffi::OsStr;
@@ -185,7 +190,9 @@ impl Run {
     #[track_caller]
     fn finds(self, expected: &[&str]) -> Self {
         let is_finding = |line: &&str| {
-            ["changed ", "missing ", "added ", "unreadable "].iter().any(|p| line.starts_with(p))
+            ["changed ", "missing ", "added ", "unreadable ", "unwritable "]
+                .iter()
+                .any(|p| line.starts_with(p))
         };
         let squeeze = |line: &str| {
             let line = ["  (edited", "  (damaged"]

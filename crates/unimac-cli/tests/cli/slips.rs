@@ -59,6 +59,15 @@ fn doubtful_settings_draw_a_warning() {
 }
 
 #[test]
+fn every_command_has_a_manual_page() {
+    let scene = Scene::new();
+    scene.run("man").is(0).says(".TH unimac 1").says(".TH unimac-scrub 1");
+    scene.run("man share/man1").is(0);
+    assert!(scene.read("share/man1/unimac-repair.1").contains("dry\\-run"));
+    scene.run("man key/pages").is(2).says("cannot write");
+}
+
+#[test]
 fn usage_errors_give_a_tip() {
     let scene = Scene::new();
     scene.run("verify tree --update").is(2).says("only `unimac tag`");

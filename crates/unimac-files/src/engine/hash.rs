@@ -218,15 +218,7 @@ pub fn feed_file(
     progress: &Progress<'_>,
 ) -> Result<(), Fault> {
     Stream::update_from(streams, len, |offset, buffer| {
-        let mut filled = 0;
-        while filled < buffer.len() {
-            match sys::read_at(file, &mut buffer[filled..], offset + filled as u64) {
-                Ok(0) => return Err(Fault::Changed),
-                Ok(read) => filled += read,
-                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                Err(error) => return Err(Fault::Bytes(error)),
-            }
-        }
-        progress(filled as u64)
+        sys::read_exact_at(file, buffer, offset)?;
+        progress(buffer.len() as u64)
     })
 }

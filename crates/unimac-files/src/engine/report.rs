@@ -45,7 +45,7 @@ pub enum Verdict {
     Intact,
     /// There are differences that were not accepted.
     Differs,
-    /// There are none of those, but some paths could not be read.
+    /// There are none of those, but some paths could not be read or written.
     Incomplete,
 }
 
@@ -86,12 +86,18 @@ pub struct Report {
     pub bytes: u64,
     /// Files whose cause is [`Cause::Damaged`], those that have moved included.
     pub damaged: u64,
+    /// Paths that are [`Problem::Unwritable`].
+    pub unwritable: u64,
     /// Sealed folders, links and special files, where the storage keeps only files.
     pub not_kept: u64,
     /// Findings that the run has dealt with: differences accepted, or files mended.
     pub settled: u64,
     /// Intact files whose new times were sealed.
     pub retimed: u64,
+    /// Files that a checksum list agrees with, or that `export` has listed.
+    pub listed: u64,
+    /// Files that the checksum list of `tag` does not name.
+    pub unlisted: u64,
     /// The files that have moved. Each is also counted as missing and as added.
     pub moves: Vec<Move>,
     /// The folders that have moved.
@@ -114,9 +120,12 @@ impl Report {
             unreadable: 0,
             bytes: 0,
             damaged: 0,
+            unwritable: 0,
             not_kept: 0,
             settled: 0,
             retimed: 0,
+            listed: 0,
+            unlisted: 0,
             moves: Vec::new(),
             folders: Vec::new(),
             authenticated: true,
@@ -132,6 +141,7 @@ impl Report {
             Problem::Missing => &mut self.missing,
             Problem::Added => &mut self.added,
             Problem::Unreadable => &mut self.unreadable,
+            Problem::Unwritable => &mut self.unwritable,
         } += 1;
     }
 }

@@ -48,6 +48,12 @@ impl<'a> Tally<'a> {
         }
     }
 
+    /// Counts paths that are known to be just as they were.
+    pub fn add_intact(&mut self, paths: u64) {
+        self.report.unchanged += paths;
+        self.intact += paths;
+    }
+
     /// Counts a path and passes its findings on. `settled` is whether its difference is accepted.
     pub fn add(&mut self, pair: &Pair, judgement: &mut Judgement, settled: bool) {
         self.count(pair, judgement);
@@ -62,7 +68,7 @@ impl<'a> Tally<'a> {
         self.report.count(&finding);
         self.has_causes |= finding.cause.is_some();
         match finding.problem {
-            Problem::Unreadable => self.is_incomplete |= !finding.settled,
+            Problem::Unreadable | Problem::Unwritable => self.is_incomplete |= !finding.settled,
             _ => self.differs |= !finding.settled,
         }
         if matches!(finding.problem, Problem::Missing | Problem::Added) && finding.detail.is_none()

@@ -29,9 +29,10 @@ impl<'a> Walk<'a> {
         let (file, folder, left, has_excluded) = Default::default();
         let mut walk = Self { listers, filter, file, folder, left, has_excluded };
         let name = Name::default();
-        match source.describe(&name)? {
-            (Kind::Dir, _) => walk.enter(&name)?,
-            described => walk.file = Some(Found { name, described: Some(described), error: None }),
+        match source.describe(&name) {
+            Ok((Kind::Dir, _)) => walk.enter(&name)?,
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+            described => walk.file = Some(Found { name, described: Some(described?), error: None }),
         }
         Ok(walk)
     }

@@ -74,6 +74,11 @@ impl<R: BufRead> Lines<R> {
         }
     }
 
+    /// With its outer blanks.
+    pub fn whole_line(&self) -> &[u8] {
+        &self.line
+    }
+
     pub fn line(&self) -> &[u8] {
         let is_text = |byte: &u8| !matches!(byte, b' ' | b'\t');
         let end = self.line.iter().rposition(is_text).map_or(0, |last| last + 1);

@@ -2,7 +2,7 @@
 
 mod entry;
 mod header;
-mod lines;
+pub mod lines;
 mod read;
 mod salvage;
 mod sealed;

@@ -48,6 +48,27 @@ pub struct Entries {
 }
 
 impl Entries {
+    /// Passes over the entries that come next in both, as far as that is quick, and counts them.
+    pub fn skip_common(&mut self, other: &mut Self) -> Result<u64, Error> {
+        let ours = self.input.fill_buf().cannot("read", SPOOL)?;
+        let theirs = other.input.fill_buf().cannot("read", SPOOL)?;
+        let (mut skipped, mut len, mut start) = (0, 0, 0);
+        for end in memchr::memchr_iter(b'\n', ours) {
+            let line = &ours[start..=end];
+            if theirs.get(start..=end) != Some(line) {
+                break;
+            }
+            // Only when the next entry begins is it known that no piece of the last one differs.
+            if start > 0 && !line.starts_with(b"piece ") {
+                (skipped, len) = (skipped + 1, start);
+            }
+            start = end + 1;
+        }
+        self.input.consume(len);
+        other.input.consume(len);
+        Ok(skipped)
+    }
+
     fn line(&mut self) -> io::Result<&[u8]> {
         self.line.clear();
         self.input.read_until(b'\n', &mut self.line)?;

@@ -103,7 +103,7 @@ impl Parts {
         self.0.is_empty() || not_after.last().is_some_and(|part| name.is_within(part))
     }
 
-    fn has_one_below(&self, folder: &Name) -> bool {
+    pub fn has_one_below(&self, folder: &Name) -> bool {
         let next = self.0.get(self.0.partition_point(|part| part < folder));
         next.is_some_and(|part| part.is_within(folder))
     }

@@ -28,12 +28,14 @@ pub struct Finding {
     /// It is one end of a move. `tag` and `verify` learn of moves only at their end, and leave
     /// this false.
     pub moved: bool,
+    /// Which of the copies that `copy` was given it is about, from 0. `None` is the source.
+    pub copy: Option<usize>,
 }
 
 impl Finding {
     pub(crate) fn new(problem: Problem, name: &Name) -> Self {
-        let (detail, cause, ranges, os_error, settled, moved) = Default::default();
-        Self { problem, name: name.clone(), detail, cause, ranges, os_error, settled, moved }
+        let (detail, cause, ranges, os_error, settled, moved, copy) = Default::default();
+        Self { problem, name: name.clone(), detail, cause, ranges, os_error, settled, moved, copy }
     }
 
     pub(crate) fn unreadable(name: &Name, error: &io::Error) -> Self {
@@ -68,6 +70,8 @@ pub enum Problem {
     Added,
     /// It could not be read, so nothing is known of it or of what it holds.
     Unreadable,
+    /// `copy` or `repair` could not write it.
+    Unwritable,
 }
 
 impl fmt::Display for Problem {
@@ -77,6 +81,7 @@ impl fmt::Display for Problem {
             Self::Missing => "missing",
             Self::Added => "added",
             Self::Unreadable => "unreadable",
+            Self::Unwritable => "unwritable",
         })
     }
 }

@@ -39,7 +39,7 @@ pub fn resolve(
 }
 
 /// The last component may be a link in the tree, which is then what is meant.
-fn completed(part: &Path, site: &Site) -> Option<Name> {
+pub fn completed(part: &Path, site: &Site) -> Option<Name> {
     let url = site.data_id().filter(|_| site.root.folder().is_none());
     if let Some(rest) = url.and_then(|url| part.strip_prefix(str::from_utf8(url).ok()?).ok()) {
         return Name::from_path(rest);

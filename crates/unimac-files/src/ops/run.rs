@@ -178,7 +178,7 @@ impl<'a> Run<'a> {
                 site.data
             ));
         }
-        if header.modes && site.data == Place::Standard {
+        if header.modes && site.data == Place::Standard && !site.is_tree {
             return Err(
                 ErrorKind::Io.because("cannot read (stream): a stream has no permission bits")
             );

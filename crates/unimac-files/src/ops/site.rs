@@ -4,6 +4,7 @@ use std::fs;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use crate::engine::report::Observer;
 use crate::error::{Context, Error, ErrorKind, Flaw};
@@ -36,6 +37,26 @@ impl Root {
             Place::Remote(remote) => Self::Remote(remote.0.tree().cannot("read", data)?),
             Place::Standard => Self::Stream,
         })
+    }
+
+    /// Also opens a single file that is not there.
+    pub fn open_or_file(data: &Place) -> Result<Self, Error> {
+        match data {
+            Place::Path(path) if path.symlink_metadata().is_err() => {
+                local::Root::file(path).map(Self::Local).cannot("read", data)
+            }
+            _ => Self::open(data),
+        }
+    }
+
+    /// Keeps other runs from writing the tree's files, for as long as the result is held.
+    pub fn lock(&self, data: &Place) -> Result<Option<fs::File>, Error> {
+        let Self::Local(root) = self else { return Ok(None) };
+        match root.folder.lock(Duration::from_secs(2)) {
+            Ok(None) => Err(ErrorKind::Io.because(format!("another run is writing to {data}"))),
+            // Some file systems have no locks.
+            locked => Ok(locked.unwrap_or(None)),
+        }
     }
 
     pub fn target(&self, access: Access) -> Option<Arc<dyn Target>> {
@@ -83,7 +104,16 @@ pub struct Site {
 
 impl Site {
     pub fn open(data: &Place, named: Option<&Place>, intent: Intent) -> Result<Self, Error> {
-        let (root, from_disk) = (Root::open(data)?, intent == Intent::ReadFromDisk);
+        Self::at(Root::open(data)?, data, named, intent)
+    }
+
+    pub fn at(
+        root: Root,
+        data: &Place,
+        named: Option<&Place>,
+        intent: Intent,
+    ) -> Result<Self, Error> {
+        let from_disk = intent == Intent::ReadFromDisk;
         let is_tree = match &root {
             Root::Remote(store) => {
                 store.describe(&Name::default()).cannot("read", data)?.0.is_dir()

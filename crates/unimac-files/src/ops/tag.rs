@@ -1,15 +1,18 @@
 //! `tag`: read everything, and write a manifest if what differs has been accepted.
 
+use std::cell::RefCell;
 use std::num::NonZero;
 use std::path::PathBuf;
 
 use unimac::Algorithm;
 
+use super::check_list::CheckList;
 use super::run::{Run, read_manifest, spare_for, state_in};
 use super::site::{Intent, Site};
 use super::{settings, verify};
 use crate::engine::consent::Consent;
 use crate::engine::judge::Change;
+use crate::engine::merge::Pair;
 use crate::engine::moves::Strays;
 use crate::engine::plan::{Purpose, plan};
 use crate::engine::remote::Workers;
@@ -67,6 +70,8 @@ pub struct TagOptions<'a> {
     pub follow_links: Option<bool>,
     /// The label that the existing manifest must have. There must then be one.
     pub expect_label: Option<String>,
+    /// Another tool's checksum list, which the files must agree with on the same read.
+    pub check_list: Option<PathBuf>,
     /// The state folder, for spare manifests and unfinished work. By default there is none.
     pub state: Option<PathBuf>,
     /// Reads the files in place of this machine's threads. No part of the stable interface.
@@ -108,32 +113,34 @@ pub fn tag(
 
     let retags = run.hasher.schemes.check != run.hasher.schemes.fresh;
     let purpose = Purpose { trusts_times: false, consent, retags };
+    let list = options.check_list.as_ref().map(|path| CheckList::read(path, &run)).transpose()?;
+    let list = RefCell::new(list);
+    let plan = |pair: &Pair| match &mut *list.borrow_mut() {
+        Some(list) => list.plan(pair, plan(pair, purpose)),
+        None => plan(pair, purpose),
+    };
     let journal = old.is_none().then(|| run.journal()).flatten();
     let mut engine = run.engine();
     (engine.workers, engine.notes) =
         (options.workers, journal.as_ref().map(|journal| journal as _));
     run.tally().run(|tally| {
         let (mut strays, mut retimed) = (Strays::default(), 0);
-        let survey = run.survey(
-            &engine,
-            &run.filter,
-            |pair| plan(pair, purpose),
-            |pair, mut judgement| {
-                let is_taken = consent.takes(judgement.change);
-                retimed += u64::from(is_taken && judgement.change == Change::Time);
-                verify::collect(&run, &mut strays, &pair, &judgement);
-                // In a first manifest it is no news that a path is added.
-                if judgement.difference.take_if(|_| old.is_none()).is_some() {
-                    tally.report.added += 1;
-                }
-                tally.add(&pair, &mut judgement, is_taken);
-                // A path has no entry only if it is gone, or if the verdict keeps the manifest unwritten.
-                let is_needed = may_write && tally.verdict() == Verdict::Intact;
-                let entry =
-                    is_needed.then(|| judgement.entry(&pair, retags, consent.times)).flatten();
-                entry.map_or(Ok(()), |entry| writer.push(&entry))
-            },
-        )?;
+        let survey = run.survey(&engine, &run.filter, plan, |pair, mut judgement| {
+            let is_taken = consent.takes(judgement.change);
+            retimed += u64::from(is_taken && judgement.change == Change::Time);
+            verify::collect(&run, &mut strays, &pair, &judgement);
+            // In a first manifest it is no news that a path is added.
+            if judgement.difference.take_if(|_| old.is_none()).is_some() {
+                tally.report.added += 1;
+            }
+            tally.add(&pair, &mut judgement, is_taken);
+            list.borrow_mut().iter_mut().for_each(|list| list.judge(&pair, tally));
+            // A path has no entry only if it is gone, or if the verdict keeps the manifest unwritten.
+            let is_needed = may_write && tally.verdict() == Verdict::Intact;
+            let entry = is_needed.then(|| judgement.entry(&pair, retags, consent.times)).flatten();
+            entry.map_or(Ok(()), |entry| writer.push(&entry))
+        })?;
+        list.take().into_iter().for_each(|list| list.finish(&run, tally));
         verify::find_moves(&run, &engine, strays, tally)?;
         if survey.is_all_excluded {
             observer.warning("the excludes leave out everything, so the manifest protects nothing");

@@ -55,7 +55,13 @@ pub fn verify(
     options: &VerifyOptions<'_>,
     observer: &dyn Observer,
 ) -> Result<Report, Error> {
-    let run = open(data, key, options, observer)?;
+    let intent = if options.from_disk { Intent::ReadFromDisk } else { Intent::Read };
+    let site = Site::open(data, options.manifest.as_ref(), intent)?;
+    if (data, &site.manifest) == (&Place::Standard, &Place::Standard) {
+        let why = "the data is on standard input, so its manifest must be a file";
+        return Err(ErrorKind::NoManifest.because(why));
+    }
+    let run = open(site, key, options, intent, observer)?;
     let mut engine = run.engine();
     engine.workers = options.workers;
     if run.asked.is_empty() {
@@ -81,9 +87,10 @@ pub fn verify(
 }
 
 pub(super) fn open<'a>(
-    data: &Place,
+    site: Site,
     key: &'a MasterKey,
     options: &VerifyOptions<'_>,
+    intent: Intent,
     observer: &'a dyn Observer,
 ) -> Result<Run<'a>, Error> {
     let VerifyOptions { manifest, label, only, threads, state, .. } = options.clone();
@@ -92,12 +99,6 @@ pub(super) fn open<'a>(
         return Err(
             ErrorKind::Usage.because("without a state folder, the latest manifest is not known")
         );
-    }
-    let intent = if options.from_disk { Intent::ReadFromDisk } else { Intent::Read };
-    let site = Site::open(data, tree.manifest.as_ref(), intent)?;
-    if (data, &site.manifest) == (&Place::Standard, &Place::Standard) {
-        let why = "the data is on standard input, so its manifest must be a file";
-        return Err(ErrorKind::NoManifest.because(why));
     }
     let manifest = match options.salvage {
         true => salvaged(&site, key, observer)?,

@@ -7,6 +7,7 @@ pub mod memory;
 pub mod place;
 pub mod pool;
 pub mod stream;
+pub mod tar;
 
 use std::fs::File;
 use std::io::{self, Read};

@@ -6,6 +6,7 @@
 pub mod doubts;
 pub mod journal;
 mod record;
+pub mod replaced;
 pub mod round;
 pub mod spares;
 #[cfg(test)]

@@ -7,6 +7,7 @@ mod permissions;
 mod races;
 mod signals;
 mod system_calls;
+mod writers;
 
 use std::fs;
 use std::io::Read;

@@ -1,6 +1,8 @@
 //! The commands on a tree in memory, against plain models, with seeded random trees and changes.
 
+mod copying;
 mod histories;
+mod reading;
 mod verifying;
 
 use std::sync::Mutex;

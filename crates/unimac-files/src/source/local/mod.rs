@@ -20,6 +20,7 @@ pub use file::{create_whole, replace_whole};
 use reader::LocalReader;
 use storage::Storage;
 use sys::Folder;
+pub use target::is_litter;
 
 use super::place::folder_of;
 use super::pool::Pool;
@@ -66,13 +67,22 @@ impl Root {
         Ok(Some(Self { folder: Arc::new(folder), file, path }))
     }
 
+    /// A single file that need not be there.
+    pub fn file(path: &Path) -> io::Result<Self> {
+        let name = path.file_name().ok_or(io::ErrorKind::InvalidFilename)?;
+        let folder = fs::canonicalize(folder_of(path))?;
+        let file = Some(name.as_encoded_bytes().into());
+        Ok(Self { folder: Arc::new(Folder::reach(&folder)?), file, path: folder.join(name) })
+    }
+
     pub fn is_tree(&self) -> bool {
         self.file.is_none()
     }
 
     /// The path of the folder that holds `name`, and its last component.
     fn locate<'a>(&'a self, name: &'a Name) -> (&'a [u8], &'a [u8]) {
-        self.file.as_deref().map_or_else(|| name.split_last(), |file| (&[], file))
+        let file = self.file.as_deref().filter(|_| name.is_root());
+        file.map_or_else(|| name.split_last(), |file| (&[], file))
     }
 }
 
@@ -88,7 +98,7 @@ pub struct Local {
 impl Local {
     pub fn new(root: Root, access: Access) -> Self {
         let storage = Storage::of(&root.folder);
-        let threads = access.threads.map_or(storage.readers(), NonZero::get);
+        let threads = access.threads.map_or(storage.readers(false), NonZero::get);
         let describers = Pool::new(threads.min(sys::max_threads()).min(64));
         Self {
             root,
@@ -120,7 +130,7 @@ impl Local {
 impl Source for Local {
     fn abilities(&self) -> Abilities {
         Abilities {
-            readers: self.storage.readers(),
+            readers: self.storage.readers(self.access.from_disk),
             max_readers: sys::max_threads(),
             keeps_entries: true,
             seeks: true,

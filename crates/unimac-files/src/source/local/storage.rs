@@ -8,6 +8,8 @@ use super::sys::Folder;
 const MOST_CORES: usize = 16;
 /// Each call to a far store waits for an answer, so many should wait at once.
 const FAR_READERS: usize = 16;
+/// Without read-ahead, only several readers keep a disk busy.
+const DIRECT_READERS: usize = 4;
 
 #[derive(Clone, Copy, Default)]
 pub struct Storage {
@@ -21,11 +23,12 @@ pub struct Storage {
 }
 
 impl Storage {
-    pub fn readers(self) -> usize {
+    pub fn readers(self, from_disk: bool) -> usize {
         let cores = || std::thread::available_parallelism().map_or(1, NonZero::get);
         match self {
             Self { spins: true, .. } => 1,
             Self { is_far: true, .. } => FAR_READERS,
+            _ if from_disk => cores().clamp(DIRECT_READERS, MOST_CORES),
             _ => cores().min(MOST_CORES),
         }
     }

@@ -16,12 +16,22 @@ use crate::source::{Attributes, Draft, Target};
 
 const PREFIX: &str = ".unimac-";
 const SUFFIX: &str = ".part";
+const PROBE: &[u8] = b".unimac-spelling-";
 /// Each time that so much has been written, the disk is told to begin on it.
 const WRITE_BEHIND: u64 = 32 << 20;
 
 /// A draft's name follows from its file's, so a run that was killed leaves at most one for each.
 fn draft_name(name: &[u8]) -> String {
     format!("{PREFIX}{:x}{SUFFIX}", base16ct::HexDisplay(&Sha256::digest(name)[..8]))
+}
+
+/// Whether `name` is one that only a run which was killed leaves behind.
+pub fn is_litter(name: &Name) -> bool {
+    let Some(rest) = name.base().strip_prefix(PREFIX.as_bytes()) else { return false };
+    let is_hex =
+        |digits: &[u8], len| digits.len() == len && digits.iter().all(u8::is_ascii_hexdigit);
+    let is_draft = rest.strip_suffix(SUFFIX.as_bytes()).is_some_and(|digits| is_hex(digits, 16));
+    is_draft || is_hex(rest, 8) || name.base().starts_with(PROBE)
 }
 
 /// A folder of each file system that has been written to since the last sync.
@@ -116,7 +126,7 @@ impl Target for Local {
             let differences = a.iter().zip(b).position(|(a, b)| a != b).unwrap_or(0);
             let start = (0..=differences).rfind(|&at| name.get(at).is_none_or(u8::is_ascii));
             let rest = &name[start.unwrap_or(0)..];
-            [b".unimac-case-", rest.get(..200).unwrap_or(rest)].concat()
+            [PROBE, rest.get(..200).unwrap_or(rest)].concat()
         });
         absent_as_none(folder.remove(&a, false))?;
         folder.create(&a, 0o600)?.write_all(b"\n")?;

@@ -14,6 +14,22 @@ pub use windows::*;
 use std::fs::{File, TryLockError};
 use std::time::{Duration, Instant};
 
+use crate::source::Fault;
+
+/// Fills `buffer`. A file that ends before that has changed.
+pub fn read_exact_at(file: &File, buffer: &mut [u8], offset: u64) -> Result<(), Fault> {
+    let mut filled = 0;
+    while filled < buffer.len() {
+        match read_at(file, &mut buffer[filled..], offset + filled as u64) {
+            Ok(0) => return Err(Fault::Changed),
+            Ok(read) => filled += read,
+            Err(error) if error.kind() == std::io::ErrorKind::Interrupted => {}
+            Err(error) => return Err(Fault::Bytes(error)),
+        }
+    }
+    Ok(())
+}
+
 /// Locks `file`, if that can be done soon. `Ok(false)` means that somebody else holds the lock.
 pub fn lock(file: &File, patience: Duration) -> std::io::Result<bool> {
     let start = Instant::now();

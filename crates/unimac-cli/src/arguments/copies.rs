@@ -1,0 +1,53 @@
+//! The arguments of `copy`, `repair` and `diff`.
+
+use clap::{Args, ValueHint};
+use unimac_files::Place;
+
+use super::tree::{Part, Shared};
+use super::values::place;
+
+#[derive(Args)]
+pub struct Copy {
+    #[command(flatten)]
+    pub part: Part,
+
+    /// A folder that is to hold the same, or s3://BUCKET/PREFIX
+    #[arg(value_name = "COPY", required = true, value_parser = place(), value_hint = ValueHint::AnyPath)]
+    pub copies: Vec<Place>,
+
+    /// Remove what the copy's manifest seals and the source's no longer does
+    #[arg(long)]
+    pub delete: bool,
+}
+
+#[derive(Args)]
+pub struct Repair {
+    #[command(flatten)]
+    pub part: Part,
+
+    /// A copy of the tree to take pieces from; may be repeated
+    #[arg(long, value_name = "COPY", required = true, value_parser = place(), value_hint = ValueHint::AnyPath)]
+    pub from: Vec<Place>,
+
+    /// Also undo edits: new content with a new time, and new link targets and modes
+    #[arg(long)]
+    pub edited: bool,
+
+    /// Only say what could be mended
+    #[arg(long)]
+    pub dry_run: bool,
+}
+
+#[derive(Args)]
+pub struct Diff {
+    /// The older manifest, or a tree that has it
+    #[arg(value_name = "A", value_parser = place(), value_hint = ValueHint::AnyPath)]
+    pub old: Place,
+
+    /// The newer one
+    #[arg(value_name = "B", value_parser = place(), value_hint = ValueHint::AnyPath)]
+    pub new: Place,
+
+    #[command(flatten)]
+    pub shared: Shared,
+}

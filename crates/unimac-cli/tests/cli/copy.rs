@@ -1,0 +1,177 @@
+//! `copy`.
+
+use std::os::unix::fs::MetadataExt;
+
+use crate::{MANIFEST, PIECE, Scene, noise};
+
+fn scene() -> Scene {
+    let scene = Scene::new();
+    scene.write("tree/large", noise(3 * PIECE + 1));
+    scene.shell("chmod 640 tree/a && chmod 750 tree/sub && $U tag tree --piece-size 64K").is(0);
+    scene
+}
+
+#[test]
+fn copies_are_whole_with_times_and_modes_and_a_second_run_does_nothing() {
+    let scene = scene();
+    scene.run("copy tree one deep/two").is(0).says("OK one: 8 copied and read back");
+    for copy in ["one", "deep/two"] {
+        assert_eq!(scene.read(&format!("{copy}/MANIFEST.unimac")), scene.read(MANIFEST));
+        scene
+            .shell(&format!("diff -r tree {copy} && $U status {copy} && $U verify {copy} --latest"))
+            .is(0);
+        let mode = |name| scene.path(copy).join(name).metadata().unwrap().mode() & 0o777;
+        assert_eq!([mode("a"), mode("sub")], [0o640, 0o750]);
+    }
+    let report = scene.run("copy tree one --json").is(0).json();
+    assert!(
+        report["copies"][0]["copied"] == 0
+            && report["copies"][0]["written"] == false
+            && report["bytes"] == 0
+    );
+}
+
+#[test]
+fn a_refresh_copies_what_is_new_and_deletes_only_when_asked() {
+    let scene = scene();
+    scene.run("copy tree one").is(0);
+    scene.edit("tree/a", "ALPHA");
+    scene.edit("tree/b", "bravo");
+    scene.shell("mv tree/sub tree/renamed && ln -sf b tree/link && echo mine > one/own").is(0);
+    scene.run("copy tree one").is(1).says("renamed/twin1  (not sealed yet").says("`unimac accept`");
+    scene.run("accept tree --edited").is(0);
+    scene
+        .run("copy tree one")
+        .is(0)
+        .says("5 copied")
+        .says("3 paths that the source no longer has")
+        .says("1 path that no manifest");
+    scene.run("verify one").is(1).finds(&["added own"]);
+    scene.edit("one/sub/twin2", "work done in the copy");
+    scene
+        .run("copy tree one --delete")
+        .is(1)
+        .says("one/sub/twin2  (it has been changed in the copy");
+    scene.shell("rm one/sub/twin2 && $U copy tree one --delete").is(0);
+    assert_eq!(
+        (scene.read("one/MANIFEST.unimac"), scene.read("one/own")),
+        (scene.read(MANIFEST), "mine\n".into())
+    );
+    scene.run("status one").is(1).finds(&["added own"]);
+}
+
+#[test]
+fn a_damaged_source_replaces_nothing_and_costs_the_copy_nothing() {
+    let scene = scene();
+    scene.run("copy tree one").is(0);
+    scene.edit("tree/a", "ALPHA");
+    scene.shell("mv tree/large tree/moved && $U accept tree --edited").is(0);
+    scene.rot("tree/a", 0);
+    scene.rot("tree/moved", 70_000);
+    scene
+        .run("copy tree one two --delete")
+        .is(1)
+        .finds(&["changed a", "changed moved"])
+        .says("nothing is deleted from one");
+    assert_eq!(scene.read("one/a"), "alpha");
+    scene.run("verify one").is(0).says("8 unchanged");
+    scene.run("verify two").is(0).says("6 unchanged");
+    scene.run("verify two --latest").is(1);
+}
+
+#[test]
+fn only_what_the_copys_manifest_seals_is_replaced() {
+    let scene = scene();
+    scene
+        .shell(
+            "mkdir one outside && cp tree/b one && echo mine > one/a && ln -s ../outside one/sub",
+        )
+        .is(0);
+    let foreign = "(the copy has something else here, which its manifest does not seal)";
+    scene
+        .run("copy tree one")
+        .is(1)
+        .finds(&[&format!("changed one/a {foreign}"), &format!("changed one/sub {foreign}")]);
+    assert_eq!(
+        (scene.read("one/a"), scene.path("outside").read_dir().unwrap().count()),
+        ("mine\n".into(), 0)
+    );
+    scene.shell("rm one/a one/sub && $U copy tree one && $U status one").is(0);
+
+    scene.edit("one/b", "BRAVO");
+    scene.edit("tree/b", "newer");
+    scene.shell("$U accept tree --edited && $U copy tree one").is(1).says("changed     one/b");
+    assert_eq!(scene.read("one/b"), "BRAVO");
+}
+
+#[test]
+fn a_path_that_changes_its_type_needs_delete() {
+    let scene = scene();
+    scene.run("copy tree one").is(0);
+    scene
+        .shell("cd tree && rm -r a sub link && mkdir a link && echo x > a/x && echo y > sub")
+        .is(0);
+    scene.shell("$U tag tree --update && $U copy tree one").is(1).says("only --delete");
+    scene.run("verify one").is(0);
+    scene.shell("$U copy tree one --delete && diff -r tree one").is(0);
+}
+
+#[test]
+fn places_that_cannot_be_right_are_refused() {
+    let scene = scene();
+    scene.shell("ln -s tree alias && mkdir other && $U tag other && $U copy tree new && $U tag new --label later").is(0);
+    for (copies, why) in [
+        ("tree/sub/inner", "one inside the other"),
+        ("alias/inner", "one inside the other"),
+        (".", "one inside the other"),
+        ("x x/y", "one inside the other"),
+        ("other", "another tree"),
+        ("new", "newer than the source"),
+        ("key", "a file"),
+    ] {
+        scene.run(&format!("copy tree {copies}")).is(2).says(why);
+    }
+    scene.shell("$U verify tree && $U verify other && ! test -e x").is(0);
+    scene.shell("mkdir unmounted && $U copy unmounted new --delete").is(2).says("is it mounted?");
+}
+
+#[test]
+fn a_card_is_tagged_on_the_way_and_left_untouched() {
+    let scene = Scene::new();
+    scene.run("copy tree one two").is(0).says("taken on trust");
+    assert!(!scene.path(MANIFEST).exists());
+    scene.shell("$U verify one && $U diff one two && $U status tree -m one/MANIFEST.unimac").is(0);
+    scene.run("copy tree one").is(0).says("0 copied");
+    // The next card has a file of the same name.
+    scene.edit("tree/a", "ALPHA");
+    scene.edit("tree/b", "bravo");
+    scene.shell("rm -r tree/sub && echo new > tree/new").is(0);
+    scene.run("copy tree one").is(1).says("one/a  (the copy has another file").says("1 copied");
+    scene.run("verify one").is(0).says("8 unchanged");
+    assert_eq!(scene.read("one/a"), "alpha");
+}
+
+#[test]
+fn a_part_a_single_file_and_a_new_scheme() {
+    let scene = scene();
+    scene.shell("$U copy tree one --only sub/twin1 && $U verify one").is(0).says("2 unchanged");
+    scene
+        .shell("$U copy tree one && $U tag tree -a gmac && $U copy tree one")
+        .is(0)
+        .says("0 copied");
+    assert_eq!(scene.read("one/MANIFEST.unimac"), scene.read(MANIFEST));
+    scene.shell("mkdir folder && $U tag tree/large && $U copy tree/large folder named").is(0);
+    scene.shell("$U verify folder/large && $U verify named && cmp named tree/large").is(0);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn the_source_is_read_once_and_holes_stay_holes() {
+    let scene = Scene::new();
+    scene.write("tree/large", noise(4 << 20));
+    scene.shell("truncate -s 1G tree/sparse && echo end >> tree/sparse && $U tag tree").is(0);
+    // Once from the source, and once back from each copy.
+    assert_eq!(crate::format_2::bytes_read(&scene, "copy tree one two three") >> 20, 16);
+    assert!(scene.path("two/sparse").metadata().unwrap().blocks() < 1000);
+    scene.run("verify two").is(0);
+}

@@ -1,0 +1,94 @@
+//! `repair`.
+
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+
+use crate::{PIECE, Scene, noise};
+
+/// With the copies `one` and `two`, which have no manifests.
+fn scene() -> Scene {
+    let scene = Scene::new();
+    scene.write("tree/large", noise(4 * PIECE + 9));
+    scene.shell("chmod 640 tree/large && cp -a tree one && cp -a tree two && $U tag tree --piece-size 64K").is(0);
+    scene
+}
+
+#[test]
+fn two_copies_that_are_bad_in_other_places_make_a_whole() {
+    let scene = scene();
+    for (name, pieces) in [("tree", [0, 1, 4]), ("one", [0, 2, 3]), ("two", [1, 2, 4])] {
+        pieces
+            .iter()
+            .for_each(|piece| scene.rot(&format!("{name}/large"), (piece * PIECE) as u64 + 1));
+    }
+    let rotten = fs::read(scene.path("tree/large")).unwrap();
+    scene.run("repair tree --from one").is(1).says("no copy has bytes 0 to 65536");
+    scene.run("repair tree --from one --from two --dry-run").is(1).says("large  (can be mended)");
+    assert_eq!(fs::read(scene.path("tree/large")).unwrap(), rotten);
+
+    scene
+        .run("repair tree --from absent --from one --from two")
+        .is(0)
+        .says("[mended]")
+        .says("cannot read absent");
+    scene.shell("$U verify tree && $U status tree").is(0);
+    assert_eq!(scene.path("tree/large").metadata().unwrap().mode() & 0o777, 0o640);
+    assert_eq!(fs::read(scene.path(&scene.state_files("large")[0])).unwrap(), rotten);
+    scene.run("repair tree --from one").is(0).says("nothing to mend");
+}
+
+#[test]
+fn what_is_missing_or_cut_comes_back_and_an_edit_only_when_asked() {
+    let scene = scene();
+    scene.edit("tree/a", "my own work");
+    scene.shell("rm -r tree/sub tree/sub.txt tree/link && echo new > tree/new").is(0);
+    scene.shell("truncate -s 70000 tree/large && touch -r one/large tree/large").is(0);
+    scene.run("repair tree --from one --only sub/twin2").is(0).says("mended: 1 missing");
+    scene
+        .run("repair tree --from one")
+        .is(1)
+        .says("mended: 3 missing, 1 damaged")
+        .says("NOT MENDED: 1 changed");
+    scene.run("verify tree").is(1).finds(&["changed a", "added new"]);
+    scene.run("repair tree --from one --edited").is(0);
+    assert_eq!(
+        [scene.read("tree/a"), scene.read(&scene.state_files("a")[0])],
+        ["alpha", "my own work"]
+    );
+    scene
+        .shell("$U tag tree/b && rm tree/b && $U repair tree/b --from one && cmp tree/b one/b")
+        .is(0);
+}
+
+#[test]
+fn links_lead_nowhere_in_the_copy_or_in_the_tree() {
+    let scene = scene();
+    scene.write("secret", "bravo");
+    scene
+        .shell(
+            "rm one/b tree/b && ln -s ../secret one/b && mv tree/sub outside && rm outside/twin1",
+        )
+        .is(0);
+    scene.shell("ln -s ../outside tree/sub").is(0);
+    scene.run("repair tree --from one").is(1).says("b  (no copy has").says("unwritable  sub/twin1");
+    assert!(!scene.path("tree/b").exists() && !scene.path("outside/twin1").exists());
+    scene.shell("$U repair tree --from two --edited && $U verify tree").is(0);
+    assert!(!scene.path("outside/twin1").exists());
+}
+
+#[test]
+fn what_has_moved_is_not_doubled_and_old_bytes_are_never_dropped() {
+    let scene = scene();
+    scene
+        .shell("mv tree/sub tree/renamed && $U repair tree --from one")
+        .is(1)
+        .says("sub/ -> renamed/")
+        .says("`unimac accept`");
+    assert!(!scene.path("tree/sub").exists());
+    scene.rot("tree/a", 0);
+    scene
+        .shell("XDG_STATE_HOME=$PWD/key/none $U repair tree --from one --only a")
+        .is(1)
+        .says("its old bytes must be kept");
+    scene.run("verify tree --only a").is(1).finds(&["changed a"]);
+}

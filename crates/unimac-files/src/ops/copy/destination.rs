@@ -1,0 +1,467 @@
+//! One copy, from its survey to its new manifest.
+
+use std::collections::HashMap;
+use std::fs::{self, File};
+use std::io;
+use std::sync::Arc;
+
+use super::survey::{OTHER_FILE, Rules, Step, Twins, is_as_sealed};
+use super::transfer::{Outcome, Wish, mode_of};
+use crate::engine::job::Schemes;
+use crate::engine::merge::Pair;
+use crate::engine::report::{Observer, Report};
+use crate::engine::tally::Tally;
+use crate::engine::{self, Engine, Hasher, threads_for};
+use crate::error::{Context, Error, ErrorKind};
+use crate::key::master::MasterKey;
+use crate::manifest::{Header, Manifest};
+use crate::model::entry::{Kind, Special, Tags};
+use crate::model::escape::printable;
+use crate::model::filter::Filter;
+use crate::model::finding::{Finding, Problem};
+use crate::model::name::{Name, fold};
+use crate::ops::run::Run;
+use crate::ops::site::{Intent, Root, Site};
+use crate::ops::staging::{Batch, Over, Silent, make, unwritable};
+use crate::source::local::{Access, is_litter, spelling};
+use crate::source::place::{MANIFEST, Place};
+use crate::source::{Attributes, Target};
+
+pub struct Destination<'a> {
+    pub(super) index: usize,
+    pub site: Site,
+    pub old: Option<Manifest>,
+    pub(super) target: Arc<dyn Target>,
+    pub(super) lock: Option<File>,
+    pub(super) observer: &'a dyn Observer,
+    pub(super) tally: Tally<'a>,
+    /// One for each entry of the source's manifest.
+    pub(super) steps: Vec<Step>,
+    /// The tags of the files that are to be compared with a card's.
+    known: HashMap<usize, Tags>,
+    /// What the copy's manifest seals and the source's does not, in order: whether each is a folder,
+    /// and whether it is still as it was sealed.
+    pub(super) extras: Vec<(Name, bool, bool)>,
+    /// Folders that could not be listed or made. Nothing below them is touched.
+    pub(super) blocked: Vec<Name>,
+    /// Folders whose modes would have kept their files from being written.
+    pub(super) late_modes: Vec<(Name, u16)>,
+    pub(super) batch: Batch<usize>,
+    pub(super) copied: u64,
+    pub(super) deleted: u64,
+}
+
+/// Where the copies are to be. None may lie inside the source or another copy, or the reverse.
+pub fn places(source: &Site, copies: &[Place]) -> Result<Vec<Place>, Error> {
+    let into_folder = |copy: &Place| match copy {
+        Place::Path(path) if !source.is_tree && path.is_dir() => {
+            path.join(source.base_name()).into()
+        }
+        _ => copy.clone(),
+    };
+    let places = Vec::from_iter(copies.iter().map(into_folder));
+    let holds = |outer: &Place, inner: &Place| match (outer, inner) {
+        (Place::Path(outer), Place::Path(inner)) => {
+            spelling::name_within(&spelling::resolved(outer), &spelling::resolved(inner)).is_some()
+        }
+        (Place::Remote(outer), Place::Remote(inner)) => outer.name_of(inner).is_some(),
+        _ => false,
+    };
+    for (i, copy) in places.iter().enumerate() {
+        if let Some(other) =
+            places[..i].iter().chain([&source.data]).find(|o| holds(o, copy) || holds(copy, o))
+        {
+            return Err(ErrorKind::Usage.because(format!(
+                "cannot copy to {copy}: it and {other} lie one inside the other"
+            )));
+        }
+    }
+    Ok(places)
+}
+
+/// Refuses a copy whose manifest shows that it is not an older state of the source.
+fn check_kinship(old: &Header, new: &Header, place: &Place) -> Result<(), Error> {
+    let label = printable(&old.label);
+    let why = if old.tree.map_or(old.label != new.label, |tree| Some(tree) != new.tree) {
+        format!("it is another tree, \"{label}\"")
+    } else if old.generation > new.generation {
+        format!(
+            "it is generation {}, and newer than the source",
+            old.generation.unwrap_or_default()
+        )
+    } else {
+        return Ok(());
+    };
+    Err(ErrorKind::Usage.because(format!(
+        "cannot copy to {place}: {why}.\nIf it is the right place, move its manifest away. \
+         Files that are the same are then taken over, and no other is replaced."
+    )))
+}
+
+impl<'a> Destination<'a> {
+    /// `sealed` is the source's manifest, if it has one.
+    pub fn open(
+        index: usize,
+        place: &Place,
+        source: &Site,
+        sealed: Option<&Manifest>,
+        key: &MasterKey,
+        observer: &'a dyn Observer,
+    ) -> Result<Self, Error> {
+        if let (Place::Path(path), true) = (place, source.is_tree)
+            && !path.exists()
+        {
+            fs::create_dir_all(path).cannot("create", place)?;
+            #[cfg(unix)]
+            if let Some(Ok(folder)) = source.root.folder().map(fs::metadata) {
+                use std::os::unix::fs::PermissionsExt;
+                _ = fs::set_permissions(
+                    path,
+                    PermissionsExt::from_mode(folder.permissions().mode() & 0o777 | 0o700),
+                );
+            }
+        }
+        let root = Root::open_or_file(place)?;
+        let lock = root.lock(place)?;
+        let site = Site::at(root, place, None, Intent::Write)?;
+        if site.is_tree != source.is_tree {
+            return Err(ErrorKind::Usage.because(format!(
+                "cannot copy to {place}: one of the two is a file, and the other a folder"
+            )));
+        }
+        let old = site.has_manifest().then(|| site.read_manifest(key)).transpose()?;
+        if let (Some(old), Some(new)) = (&old, sealed) {
+            check_kinship(&old.header, &new.header, place)?;
+        }
+        site.check_writable()?;
+        let target = site
+            .root
+            .target(Access { from_disk: true, ..Access::default() })
+            .expect("it is no stream");
+        if let Some(caveat) = target.abilities().cache_caveat {
+            observer.warning(&format!(
+                "reading {place} back may not show what is on its disk: {caveat}"
+            ));
+        }
+        let header = old
+            .as_ref()
+            .or(sealed)
+            .map_or_else(|| Header::first(key, site.base_name()), |m| Ok(m.header.clone()))?;
+        let tally = Tally::new(Report::new(site.manifest.clone(), header), observer);
+        let (steps, known, extras, blocked, late_modes, batch, copied, deleted) =
+            Default::default();
+        Ok(Self {
+            index,
+            site,
+            old,
+            target,
+            lock,
+            observer,
+            tally,
+            steps,
+            known,
+            extras,
+            blocked,
+            late_modes,
+            batch,
+            copied,
+            deleted,
+        })
+    }
+
+    pub(super) fn tell(&mut self, finding: Finding) {
+        self.tally.tell(Finding { copy: Some(self.index), ..finding });
+    }
+
+    fn refuse(&mut self, name: &Name, why: &str) {
+        self.tell(Finding::new(Problem::Changed, name).with_detail(why));
+    }
+
+    pub(super) fn is_blocked(&self, name: &Name) -> bool {
+        self.blocked.iter().any(|folder| name.is_within(folder))
+    }
+
+    /// Fills in the steps, and returns how many bytes are to be copied. It changes nothing but litter.
+    pub fn survey(&mut self, run: &Run<'_>, key: &MasterKey, delete: bool) -> Result<u64, Error> {
+        let (source, old, target) = (run.manifest(), self.old.clone(), self.target.clone());
+        let schemes = Schemes {
+            check: old.as_ref().unwrap_or(source).header.scheme(),
+            fresh: source.header.scheme(),
+        };
+        let rules = Rules {
+            is_card: source.seal.is_none(),
+            delete,
+            same_scheme: schemes.check == schemes.fresh,
+        };
+        let (place, silent) = (self.site.data.clone(), Silent(self.observer));
+        let hasher = Hasher::new(&[key], schemes, threads_for(&*target, None))?;
+        let engine = Engine::new(&*target, &place, &hasher, &silent);
+        let filter = Filter { manifest: self.site.inside.clone(), ..run.filter.clone() };
+        self.steps = vec![Step::Leave; source.paths as usize];
+
+        let mut lines = old.iter().flat_map(Manifest::entries).peekable();
+        let mut with_old_line = |pair: Pair| {
+            while lines
+                .next_if(|line| line.as_ref().is_ok_and(|line| line.name < *pair.name()))
+                .is_some()
+            {}
+            let old = lines
+                .next_if(|line| line.as_ref().map_or(true, |line| line.name == *pair.name()))
+                .transpose()?;
+            Ok(engine::Step {
+                job: rules.job(&pair, old.as_ref()),
+                weight: 2 * pair.weight(),
+                item: (pair, old),
+            })
+        };
+        let (mut twins, mut merges, mut bytes) = (Twins::default(), HashMap::new(), 0);
+        engine.merge(&filter, Some(source), |merge| {
+            engine.read(merge.map(|pair| with_old_line(pair?)), |(pair, old), mut reading| {
+                let name = pair.name();
+                self.check_name(
+                    name,
+                    pair.sealed.is_some(),
+                    twins.add(name, pair.sealed.is_some()),
+                    &mut merges,
+                )?;
+                let fault =
+                    reading.as_mut().and_then(|reading| reading.fault.take()).map(io::Error::from);
+                let error =
+                    fault.as_ref().or(pair.found.as_ref().and_then(|found| found.error.as_ref()));
+                if let Some(error) = error.filter(|_| pair.sealed.is_some() || old.is_some()) {
+                    self.tell(Finding::unreadable(name, error));
+                    self.blocked.push(name.clone());
+                }
+                let reading = reading.filter(|_| fault.is_none());
+                match (&pair.sealed, pair.found.as_ref().and_then(|found| found.kind())) {
+                    (Some(_), _) => {
+                        let step = rules.step(&pair, old.as_ref(), reading.as_ref());
+                        self.known.extend(
+                            reading
+                                .filter(|_| step == Step::Compare)
+                                .and_then(|r| Some((pair.ordinal, r.fresh?))),
+                        );
+                        let is_due = matches!(
+                            step,
+                            Step::Create | Step::Replace | Step::Displace | Step::Compare
+                        );
+                        bytes +=
+                            pair.content().filter(|_| is_due).map_or(0, |content| content.size);
+                        self.steps[pair.ordinal] = step;
+                    }
+                    (None, Some(kind)) if old.is_some() => self.extras.push((
+                        name.clone(),
+                        kind.is_dir(),
+                        is_as_sealed(old.as_ref(), kind),
+                    )),
+                    (None, Some(kind)) if is_litter(name) && !kind.is_dir() => {
+                        _ = target.remove(name, false)
+                    }
+                    (None, _) => self.tally.report.added += 1,
+                }
+                Ok(())
+            })
+        })?;
+        let above = run
+            .filter
+            .only
+            .names()
+            .iter()
+            .flat_map(|part| Vec::from_iter(part.ancestors()).into_iter().rev());
+        for folder in above.filter_map(Name::parse).filter(|_| target.abilities().keeps_entries) {
+            target.make_folder(&folder).cannot("create", format_args!("{folder} in {place}"))?;
+        }
+        Ok(bytes)
+    }
+
+    /// Refuses the whole copy if `name` would become one with `twin` there, or with its manifest.
+    fn check_name(
+        &self,
+        name: &Name,
+        is_sources: bool,
+        twin: Option<Name>,
+        merges: &mut HashMap<bool, bool>,
+    ) -> Result<(), Error> {
+        let place = &self.site.data;
+        let is_usual = is_sources
+            && name.as_bytes().len() == MANIFEST.len()
+            && fold(name.as_bytes()) == fold(MANIFEST.as_bytes());
+        let Some(twin) = twin.or(self.site.inside.clone().filter(|_| is_usual)) else {
+            return Ok(());
+        };
+        let by_ascii_case = name.base().eq_ignore_ascii_case(twin.base());
+        let probe = || {
+            self.target.merges(&Name::default(), name.base(), twin.base()).cannot("write to", place)
+        };
+        let is_merged = twin == *name
+            || merges
+                .get(&by_ascii_case)
+                .copied()
+                .filter(|_| by_ascii_case)
+                .map_or_else(probe, Ok)?;
+        merges.insert(by_ascii_case, is_merged);
+        match is_merged {
+            true => Err(ErrorKind::Usage.because(format!(
+                "cannot copy to {place}, where {twin} and {name} are one name; rename one of them"
+            ))),
+            false => Ok(()),
+        }
+    }
+
+    /// Does what can be done without the file's bytes, and says if those are wanted.
+    pub fn prepare(&mut self, pair: &Pair) -> Option<Wish> {
+        let (name, kind) = pair.sealed.as_ref().map(|sealed| (&sealed.name, &sealed.kind))?;
+        let step = std::mem::replace(&mut self.steps[pair.ordinal], Step::Leave);
+        let keeps_entries = self.target.abilities().keeps_entries;
+        let wish = |over: Option<Over>| {
+            Some(Wish { copy: self.index, target: over.map(|over| (self.target.clone(), over)) })
+        };
+        let done = match (step, kind) {
+            (Step::Leave, _) => return None,
+            _ if self.is_blocked(name) => return None,
+            (Step::Refuse(why), _) => {
+                self.refuse(name, why);
+                self.blocked.extend(kind.is_dir().then(|| name.clone()));
+                return None;
+            }
+            (
+                Step::Keep | Step::Adjust | Step::Create,
+                Kind::Dir | Kind::Link(_) | Kind::Special(_),
+            ) if !keeps_entries => {
+                self.tally.report.not_kept += 1;
+                Ok(Step::Done)
+            }
+            (Step::Keep, _) => {
+                self.tally.report.unchanged += 1;
+                Ok(Step::Keep)
+            }
+            (Step::Adjust, _) => self.adjust(pair).map(|()| {
+                self.tally.report.unchanged += 1;
+                Step::Done
+            }),
+            (Step::Compare, _) => return wish(None),
+            (Step::Create, Kind::File(_)) => return wish(Some(Over::Nothing)),
+            (Step::Replace, Kind::File(_)) => return wish(Some(Over::Anything)),
+            (Step::Displace, _) => match self.displace(name) {
+                Ok(()) => {
+                    self.steps[pair.ordinal] = Step::Create;
+                    return self.prepare(pair);
+                }
+                Err(error) => Err(error),
+            },
+            _ => make(&*self.target, name, kind).and_then(|is_made| {
+                *if is_made { &mut self.copied } else { &mut self.tally.report.not_kept } += 1;
+                if is_made { self.adjust(pair).map(|()| Step::Done) } else { Ok(Step::Impossible) }
+            }),
+        };
+        match done {
+            Ok(step) => self.steps[pair.ordinal] = step,
+            Err(error) => {
+                self.tell(unwritable(name, &error));
+                self.blocked.extend(kind.is_dir().then(|| name.clone()));
+            }
+        }
+        None
+    }
+
+    fn adjust(&mut self, pair: &Pair) -> io::Result<()> {
+        let (name, mode) = (pair.name(), mode_of(pair));
+        match pair
+            .sealed
+            .as_ref()
+            .map(|sealed| &sealed.kind)
+            .filter(|_| self.target.abilities().keeps_entries)
+        {
+            Some(Kind::File(content)) => {
+                self.target.adjust(name, Attributes { time: content.time, mode })
+            }
+            Some(Kind::Dir) => {
+                self.late_modes.extend(
+                    mode.filter(|mode| mode & 0o700 != 0o700).map(|mode| (name.clone(), mode)),
+                );
+                self.target
+                    .adjust(name, Attributes { time: None, mode: mode.map(|mode| mode | 0o700) })
+            }
+            Some(Kind::Special(Special::Fifo)) => {
+                self.target.adjust(name, Attributes { time: None, mode })
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Removes what is at `name` and sealed below it.
+    fn displace(&mut self, name: &Name) -> io::Result<()> {
+        let below = Vec::from_iter(self.extras.extract_if(.., |extra| extra.0.is_within(name)));
+        let remaining = self.remove(below);
+        self.extras.extend(remaining);
+        self.extras.sort();
+        let is_folder = self.target.describe(name).is_ok_and(|(kind, _)| kind.is_dir());
+        self.deleted += 1;
+        if is_folder && !self.target.abilities().keeps_entries {
+            Ok(())
+        } else {
+            self.target.remove(name, is_folder)
+        }
+    }
+
+    /// Removes `extras`, and returns those that stay.
+    pub(super) fn remove(
+        &mut self,
+        mut extras: Vec<(Name, bool, bool)>,
+    ) -> Vec<(Name, bool, bool)> {
+        extras.reverse();
+        extras.retain(|(name, is_folder, is_as_sealed)| {
+            if !is_as_sealed {
+                self.refuse(name, "it has been changed in the copy, so it is not deleted");
+                return true;
+            }
+            match self.target.abilities().keeps_entries || !is_folder {
+                false => false,
+                true => match self.target.remove(name, *is_folder) {
+                    Ok(()) => {
+                        self.deleted += 1;
+                        false
+                    }
+                    Err(error) if error.kind() == io::ErrorKind::DirectoryNotEmpty => true,
+                    Err(error) => {
+                        self.tell(unwritable(name, &error));
+                        true
+                    }
+                },
+            }
+        });
+        extras.reverse();
+        extras
+    }
+
+    /// Takes the outcome of a wish, for a file that was good in the source.
+    pub fn receive(&mut self, pair: &Pair, outcome: Outcome, hasher: &Hasher) -> Result<(), Error> {
+        match outcome {
+            Ok(Some(closed)) => self.batch.push(pair.ordinal, closed),
+            Ok(None)
+                if self.known.get(&pair.ordinal) == pair.content().map(|content| &content.tags) =>
+            {
+                self.steps[pair.ordinal] = Step::Adjust;
+                self.prepare(pair);
+            }
+            Ok(None) => self.refuse(pair.name(), OTHER_FILE),
+            Err(error) => self.tell(unwritable(pair.name(), &error)),
+        }
+        if self.batch.is_full() { self.settle(hasher) } else { Ok(()) }
+    }
+
+    pub(super) fn settle(&mut self, hasher: &Hasher) -> Result<(), Error> {
+        std::mem::take(&mut self.batch).settle(
+            hasher,
+            self.observer,
+            |ordinal, result| match result {
+                Ok(size) => {
+                    self.steps[ordinal] = Step::Done;
+                    self.tally.report.bytes += size;
+                    self.copied += 1;
+                }
+                Err(finding) => self.tell(finding),
+            },
+        )
+    }
+}

@@ -1,0 +1,112 @@
+//! `diff`: compare two manifests.
+
+use std::cmp::Ordering;
+
+use super::run::demand_format_2;
+use super::site::{Intent, Site};
+use crate::engine::job::{Job, Reading};
+use crate::engine::judge::{Change, Judge};
+use crate::engine::merge::Pair;
+use crate::engine::moves::Strays;
+use crate::engine::report::{Observer, Report};
+use crate::engine::tally::Tally;
+use crate::error::{Error, ErrorKind};
+use crate::key::master::MasterKey;
+use crate::manifest::Manifest;
+use crate::model::entry::{Entry, Facts, Found};
+use crate::model::filter::Filter;
+use crate::source::place::Place;
+
+/// Says how the tree that `new` describes differs from the one that `old` does, and reads no file.
+///
+/// Each is a manifest, or a tree whose manifest is in the usual place. Missing and added paths are
+/// reported last. The report's manifest and header are those of `new`.
+pub fn diff(
+    old: &Place,
+    new: &Place,
+    key: &MasterKey,
+    observer: &dyn Observer,
+) -> Result<Report, Error> {
+    if (old, new) == (&Place::Standard, &Place::Standard) {
+        return Err(
+            ErrorKind::Usage.because("only one of the two manifests can be on standard input")
+        );
+    }
+    let (before, after) = std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().spawn_scoped(scope, || open(old, key));
+        let after = open(new, key);
+        (
+            thread.map_or_else(
+                |_| open(old, key),
+                |thread| thread.join().expect("it does not panic"),
+            ),
+            after,
+        )
+    });
+    let ((before, _), (after, place)) = (before?, after?);
+    if before.header.scheme() != after.header.scheme() {
+        return Err(ErrorKind::Usage.because(format!(
+            "{old} and {new} differ in their algorithm or piece size, so their tags cannot be compared; \
+             `unimac verify TREE -m MANIFEST` compares a tree with either"
+        )));
+    }
+    let (filter, piece_size) = (Filter::default(), after.header.piece_size);
+    let judge = Judge { filter: &filter, piece_size, keeps_entries: true, modes: true };
+    Tally::new(Report::new(place, after.header.clone()), observer).run(|tally| {
+        let (mut olds, mut news, mut strays) =
+            (before.entries(), after.entries(), Strays::default());
+        let (mut old, mut new) = (None::<Entry>, None::<Entry>);
+        while !observer.is_cancelled() {
+            if old.is_none() && new.is_none() {
+                tally.add_intact(olds.skip_common(&mut news)?);
+            }
+            old = old.map_or_else(|| olds.next().transpose(), |old| Ok(Some(old)))?;
+            new = new.map_or_else(|| news.next().transpose(), |new| Ok(Some(new)))?;
+            let order = match (&old, &new) {
+                (Some(old), Some(new)) => old.name.cmp(&new.name),
+                (Some(_), None) => Ordering::Less,
+                (None, Some(_)) => Ordering::Greater,
+                (None, None) => {
+                    let moves = strays.moves();
+                    moves.findings().for_each(|(_, finding)| tally.tell(finding));
+                    tally.add_moves(&strays, &moves, piece_size.unwrap_or(1), |_| true);
+                    return Ok(());
+                }
+            };
+            let (found, reading) = new.take_if(|_| order.is_ge()).map(as_if_read).unzip();
+            let pair = Pair { sealed: old.take_if(|_| order.is_le()), found, ordinal: 0 };
+            let mut judgement = judge.judge(&pair, reading.flatten());
+            judgement.bytes = 0;
+            judgement
+                .difference
+                .take_if(|_| matches!(judgement.change, Change::Added | Change::Missing));
+            strays.collect(&pair, &judgement);
+            tally.report.retimed += u64::from(judgement.change == Change::Time);
+            tally.add(&pair, &mut judgement, false);
+        }
+        Err(Error::cancelled())
+    })
+}
+
+fn open(place: &Place, key: &MasterKey) -> Result<(Manifest, Place), Error> {
+    let may_be_tree = !matches!(place, Place::Path(path) if !path.is_dir());
+    let tree = may_be_tree
+        .then(|| Site::open(place, None, Intent::Read))
+        .transpose()?
+        .filter(|site| site.is_tree);
+    let site = tree.map_or_else(|| Site::open(&Place::Standard, Some(place), Intent::Read), Ok)?;
+    let manifest = site.read_manifest(key)?;
+    demand_format_2("diff", &manifest, &site.manifest).map(|()| (manifest, site.manifest))
+}
+
+/// What the engine would find of a path that is as `entry` says.
+fn as_if_read(Entry { name, kind, mode }: Entry) -> (Found, Option<Reading>) {
+    let found = kind
+        .with(|content| Some(Facts { size: content.size, time: content.time, ..Facts::default() }));
+    let reading =
+        kind.file().zip(found.as_ref().and_then(|found| found.file())).map(|(content, facts)| {
+            let tags = Some(content.tags.clone());
+            Reading { checked: tags.clone(), fresh: tags, ..Reading::of(&Job::new(&name, facts)) }
+        });
+    (Found { name, described: found.map(|kind| (kind, mode)), error: None }, reading)
+}

@@ -1,0 +1,143 @@
+//! `repair`: mend damage from any copies that still have the piece.
+
+mod mender;
+
+use mender::Mender;
+
+use super::run::{Run, TreeOptions, demand_format_2, read_manifest, state_in};
+use super::site::{Intent, Root, Site};
+use crate::engine::judge::{Change, Judgement};
+use crate::engine::merge::Pair;
+use crate::engine::moves::{Stray, Strays};
+use crate::engine::plan::{Purpose, plan};
+use crate::engine::report::{Observer, Report};
+use crate::error::{Error, ErrorKind};
+use crate::key::master::MasterKey;
+use crate::model::filter::{Filter, Parts};
+use crate::model::finding::{Cause, Finding};
+use crate::source::local::is_litter;
+use crate::source::place::Place;
+
+/// How to [`repair`]. Begin with the default, and set what differs.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct RepairOptions {
+    /// The manifest, the parts to mend, and the state folder, where replaced bytes are kept.
+    pub tree: TreeOptions,
+    /// Also undo edits: new content with a new time, and new link targets and modes.
+    pub edited: bool,
+    /// Only find out what could be mended. Nothing is then settled.
+    pub dry_run: bool,
+}
+
+/// Reads a tree from its disk, and mends what is damaged, unreadable or missing.
+///
+/// Each piece is checked before it is used, so the copies need neither a manifest nor trust. A file
+/// is replaced only when all of it is right. Added paths are counted, and are no findings.
+pub fn repair(
+    data: &Place,
+    copies: &[Place],
+    key: &MasterKey,
+    options: &RepairOptions,
+    observer: &dyn Observer,
+) -> Result<Report, Error> {
+    if copies.is_empty() || copies.iter().chain([data]).any(|place| *place == Place::Standard) {
+        return Err(ErrorKind::Usage
+            .because("repair needs a tree and a copy of it, and neither can be a stream"));
+    }
+    let tree = &options.tree;
+    let site =
+        Site::at(Root::open_or_file(data)?, data, tree.manifest.as_ref(), Intent::ReadFromDisk)?;
+    let state = state_in(tree.state.as_deref(), key, observer);
+    let manifest = read_manifest(&site, key, tree.label.as_ref(), state.as_ref())?;
+    demand_format_2("repair", &manifest, &site.manifest)?;
+    let _lock = site.root.lock(data)?;
+    let mut run = Run::with(site, manifest, key, tree, Intent::ReadFromDisk, observer)?;
+    run.check_generation(false)?;
+    run.keep_state_out_of_tree(tree.state.as_deref());
+    if run.asked.is_empty() {
+        observer.expects(run.manifest().bytes);
+    }
+    let (mut mender, engine) = (Mender::new(&run, copies, options)?, run.engine());
+
+    run.tally().run(|tally| {
+        // The whole tree, since a file that is missing from a part may have moved out of it.
+        let (filter, only) =
+            (Filter { only: Parts::default(), ..run.filter.clone() }, &run.filter.only);
+        let plan =
+            |pair: &Pair| plan(pair, Purpose::default()).filter(|_| only.contains(pair.name()));
+        let mut strays = Strays::default();
+        let survey = run.survey(&engine, &filter, plan, |pair, mut judgement| {
+            if pair.sealed.is_none() && is_litter(pair.name()) {
+                mender.sweep(pair.name());
+                return Ok(());
+            }
+            let is_stray = strays.collect(&pair, &judgement);
+            if !only.contains(pair.name()) {
+                let is_in_the_way = only.has_one_below(pair.name());
+                judgement
+                    .failure
+                    .into_iter()
+                    .filter(|_| is_in_the_way)
+                    .for_each(|failure| tally.tell(failure));
+                return Ok(());
+            }
+            tally.count(&pair, &judgement);
+            tally.report.added += u64::from(judgement.change == Change::Added);
+            let is_due = is_due(&pair, &judgement, options.edited);
+            let difference = judgement.difference.take().filter(|_| !is_stray);
+            let findings = Vec::from_iter(difference.into_iter().chain(judgement.failure));
+            match pair.sealed.as_ref().filter(|_| is_due) {
+                Some(sealed) => {
+                    let found = pair.found.as_ref().and_then(|found| found.kind());
+                    mender.mend(sealed, found, findings, tally).and_then(|()| mender.settle(tally))
+                }
+                None => {
+                    findings.into_iter().for_each(|finding| tally.tell(finding));
+                    Ok(())
+                }
+            }
+        })?;
+
+        // To bring back what has only moved would double it.
+        engine.read_strays(&mut strays)?;
+        let moves = strays.moves();
+        tally.add_moves(&strays, &moves, run.piece_size(), |&(from, _)| {
+            only.contains(&strays.missing[from].name)
+        });
+        for (stray, finding) in moves.findings() {
+            let Stray::Missing(index) = stray else { continue };
+            let sealed = &strays.missing[index];
+            match (only.contains(&sealed.name), finding.moved) {
+                (true, true) => tally.tell(finding),
+                (true, false) => mender.mend(sealed, None, vec![finding], tally)?,
+                (false, _) => {}
+            }
+        }
+        mender.finish(tally)?;
+        survey.check(tally, data)
+    })
+}
+
+/// Whether a path that is both sealed and there is to be put back as it was.
+fn is_due(pair: &Pair, judgement: &Judgement, edited: bool) -> bool {
+    const ACCESS_DENIED: [i32; 2] = [1, 13];
+    let is_edit = || {
+        pair.content().zip(pair.facts()).is_some_and(|(sealed, facts)| {
+            crate::engine::judge::cause(sealed.time, facts.time) == Some(Cause::Edited)
+        })
+    };
+    // A file that is busy, or closed to this user, may be perfectly good.
+    let is_broken =
+        |failure: &Finding| failure.os_error.is_some_and(|code| !ACCESS_DENIED.contains(&code));
+    match judgement.change {
+        Change::Content(Some(Cause::Edited)) | Change::Shape => edited,
+        Change::Content(_) => true,
+        Change::Unknown => {
+            pair.facts().is_some()
+                && judgement.failure.as_ref().is_some_and(is_broken)
+                && (edited || !is_edit())
+        }
+        _ => false,
+    }
+}

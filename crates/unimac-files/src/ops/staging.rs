@@ -1,0 +1,187 @@
+//! Files on their way into a tree, for `copy` and `repair`.
+//!
+//! A file gets its name only when it is on the disk and has been read back from there. One sync
+//! serves a whole batch, which is what makes small files quick.
+
+use std::io;
+use std::sync::Arc;
+
+use crate::engine::job::Job;
+use crate::engine::report::Observer;
+use crate::engine::{Engine, Hasher, Step, threads_for};
+use crate::error::Error;
+use crate::model::entry::{Facts, Kind, Special, Tags};
+use crate::model::finding::{Cause, Finding, Problem};
+use crate::model::name::Name;
+use crate::source::local::slot::absent_as_none;
+use crate::source::{Attributes, Draft, Target};
+
+const BATCH_FILES: usize = 4096;
+const BATCH_BYTES: u64 = 1 << 30;
+
+/// What a new file may take the place of.
+#[derive(Clone)]
+pub enum Over {
+    Nothing,
+    /// A file with this size and time.
+    File(Facts),
+    Anything,
+}
+
+/// A closed draft. It is removed if it is dropped before it has its name.
+pub struct Closed {
+    target: Arc<dyn Target>,
+    name: Name,
+    /// `None` once it has its name.
+    draft: Option<Name>,
+    facts: Facts,
+    tags: Tags,
+    over: Over,
+}
+
+impl Closed {
+    /// `tags` are those that the draft should have.
+    pub fn new(
+        target: &Arc<dyn Target>,
+        draft: Box<dyn Draft + '_>,
+        (name, attributes): (&Name, Attributes),
+        tags: Tags,
+        over: Over,
+    ) -> io::Result<Self> {
+        let (draft, facts) = (draft.close(attributes)?, Facts::default());
+        let own = Some(draft.clone()).filter(|draft| draft != name);
+        let mut closed =
+            Self { target: target.clone(), name: name.clone(), draft: own, facts, tags, over };
+        let Kind::File(facts) = target.describe(&draft)?.0 else { return Err(replaced()) };
+        closed.facts = facts;
+        Ok(closed)
+    }
+
+    fn place(&mut self) -> io::Result<()> {
+        let Some(draft) = &self.draft else { return Ok(()) };
+        // This also stops a file system from merging two names in a way that nobody foresaw.
+        let is_expected = match &self.over {
+            Over::Anything => true,
+            Over::Nothing => absent_as_none(self.target.describe(&self.name))?.is_none(),
+            Over::File(was) => {
+                let now = self.target.describe(&self.name)?.0;
+                now.file().is_some_and(|now| (now.size, now.time) == (was.size, was.time))
+            }
+        };
+        if is_expected { self.target.place(draft, &self.name) } else { Err(replaced()) }?;
+        self.draft = None;
+        Ok(())
+    }
+}
+
+fn replaced() -> io::Error {
+    io::Error::other(
+        "another file has appeared under that name, or under one that this file system takes for it",
+    )
+}
+
+impl Drop for Closed {
+    fn drop(&mut self) {
+        self.draft.iter().for_each(|draft| _ = self.target.remove(draft, false));
+    }
+}
+
+/// Passes on only whether to stop, so that reading a copy does not count as progress.
+pub struct Silent<'a>(pub &'a dyn Observer);
+
+impl Observer for Silent<'_> {
+    fn is_cancelled(&self) -> bool {
+        self.0.is_cancelled()
+    }
+}
+
+/// Closed drafts of one target, which must read from its disk. `T` is the caller's note on each.
+pub struct Batch<T> {
+    files: Vec<(T, Closed)>,
+    bytes: u64,
+}
+
+impl<T> Default for Batch<T> {
+    fn default() -> Self {
+        Self { files: Vec::new(), bytes: 0 }
+    }
+}
+
+impl<T> Batch<T> {
+    pub fn push(&mut self, note: T, closed: Closed) {
+        self.bytes += closed.facts.size;
+        self.files.push((note, closed));
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.files.len() >= BATCH_FILES || self.bytes >= BATCH_BYTES
+    }
+
+    /// Syncs the drafts, reads them back and names them. `done` hears how each has fared.
+    pub fn settle(
+        &mut self,
+        hasher: &Hasher,
+        observer: &dyn Observer,
+        mut done: impl FnMut(T, Result<u64, Finding>),
+    ) -> Result<(), Error> {
+        let Self { files, .. } = std::mem::take(self);
+        let Some(target) = files.first().map(|(_, closed)| closed.target.clone()) else {
+            return Ok(());
+        };
+        if let Err(error) = target.sync() {
+            files
+                .into_iter()
+                .for_each(|(note, closed)| done(note, Err(unwritable(&closed.name, &error))));
+            return Ok(());
+        }
+        let silent = Silent(observer);
+        let mut engine = Engine::new(&*target, &"", hasher, &silent);
+        engine.threads = threads_for(&*target, None);
+        let steps = files.into_iter().map(|(note, closed)| {
+            let job = Job::new(closed.draft.as_ref().unwrap_or(&closed.name), &closed.facts);
+            Ok(Step { item: (note, closed), weight: 0, job: Some(job) })
+        });
+        engine.read(steps, |(note, mut closed), reading| {
+            let (fault, tags) =
+                reading.map_or((None, None), |reading| (reading.fault, reading.fresh));
+            let result = match fault {
+                Some(fault) => Err(unwritable(&closed.name, &fault.into())),
+                None if tags.as_ref() != Some(&closed.tags) => {
+                    let finding = Finding {
+                        cause: Some(Cause::Damaged),
+                        ..Finding::new(Problem::Changed, &closed.name)
+                    };
+                    Err(finding.with_detail("it was written, and read back as something else"))
+                }
+                None => closed.place().map_err(|error| unwritable(&closed.name, &error)),
+            };
+            done(note, result.map(|()| closed.facts.size));
+            Ok(())
+        })
+    }
+}
+
+pub fn unwritable(name: &Name, error: &io::Error) -> Finding {
+    Finding::from_error(Problem::Unwritable, name, error)
+}
+
+/// Makes a folder, a link or a FIFO. Says whether the target can have such a thing at all.
+pub fn make<C>(target: &dyn Target, name: &Name, kind: &Kind<C>) -> io::Result<bool> {
+    const NOT_PERMITTED: i32 = 1;
+    let made = match kind {
+        Kind::Dir => return target.make_folder(name).map(|()| true),
+        Kind::Link(to) => target.make_link(name, to),
+        Kind::Special(Special::Fifo) => target.make_fifo(name),
+        _ => return Ok(false),
+    };
+    match made {
+        // As on FAT and exFAT.
+        Err(error)
+            if error.kind() == io::ErrorKind::Unsupported
+                || error.raw_os_error() == Some(NOT_PERMITTED) =>
+        {
+            Ok(false)
+        }
+        made => made.map(|()| true),
+    }
+}

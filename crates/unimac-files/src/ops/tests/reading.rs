@@ -1,0 +1,80 @@
+//! Verified reads.
+
+use std::fs;
+use std::io::{self, Read, Seek, SeekFrom};
+
+use super::{PIECE, World};
+use crate::error::{Error, ErrorKind};
+use crate::key::master::MasterKey;
+use crate::model::entry::Kind;
+use crate::model::name::Name;
+use crate::ops::tag::{TagOptions, tag};
+use crate::ops::tree::Tree;
+
+#[test]
+fn a_read_gives_the_sealed_bytes_or_fails_and_costs_one_piece() {
+    for seed in 0..40 {
+        let mut world = World::new(seed, 2);
+        let tree = Tree::new(&world.tree.place(), &world.key, &Default::default()).unwrap();
+        let sealed = world.tree.disk().nodes.clone();
+        let Some(name) = world.pick_file() else { continue };
+        let (mut file, sealed) = (tree.open(&name).unwrap(), &sealed[&name].file().unwrap().bytes);
+        // The storage turns hostile after the file has been opened.
+        let bad = world.rng.usize(..sealed.len());
+        if let Some(Kind::File(stored)) = world.tree.disk().nodes.get_mut(&name) {
+            stored.bytes[bad] ^= 1;
+        }
+        for _ in 0..10 {
+            let (at, mut buffer) = (world.rng.usize(..sealed.len()), [0; 100]);
+            file.seek(SeekFrom::End(at as i64 - sealed.len() as i64)).unwrap();
+            world.tree.disk().reads.clear();
+            match file.read(&mut buffer) {
+                Ok(read) => assert!(
+                    read > 0 && buffer[..read] == sealed[at..][..read] && at / PIECE != bad / PIECE
+                ),
+                Err(error) => {
+                    assert!(
+                        at / PIECE == bad / PIECE
+                            && buffer == [0; 100]
+                            && error.kind() == io::ErrorKind::InvalidData
+                    );
+                    assert_eq!(error.downcast::<Error>().unwrap().kind(), ErrorKind::Mismatch);
+                }
+            }
+            assert!(world.tree.disk().reads.len() <= 1);
+        }
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn links_are_followed_as_they_were_sealed_and_only_inside_the_tree() {
+    let (folder, key) = (tempfile::tempdir().unwrap(), MasterKey::generate().unwrap());
+    let path = |name: &str| folder.path().join(name);
+    let content = "weights ".repeat(PIECE);
+    ["blobs", "snapshots/1"].iter().for_each(|name| fs::create_dir_all(path(name)).unwrap());
+    fs::write(path("blobs/x"), &content).unwrap();
+    for (name, target) in [
+        ("snapshots/1/model", "../../blobs/x"),
+        ("main", "snapshots/1"),
+        ("loop", "loop"),
+        ("out", "../x"),
+        ("root", "/blobs/x"),
+    ] {
+        std::os::unix::fs::symlink(target, path(name)).unwrap();
+    }
+    let options = TagOptions { piece_size: Some(PIECE as u64), ..Default::default() };
+    assert!(tag(&folder.path().into(), &key, &options, &()).unwrap().written);
+    let tree = Tree::new(&folder.path().into(), &key, &Default::default()).unwrap();
+    let open = |name: &str| tree.open(&Name::parse(name.as_bytes()).unwrap());
+    fs::remove_file(path("main")).and_then(|()| fs::write(path("added"), "")).unwrap();
+
+    assert_eq!(io::read_to_string(open("main/model").unwrap()).unwrap(), content);
+    for name in ["added", "blobs", "loop", "out", "root"] {
+        assert_eq!(open(name).unwrap_err().kind(), ErrorKind::NotSealed, "{name}");
+    }
+    let mut file = open("blobs/x").unwrap();
+    fs::write(path("blobs/x"), &content[..PIECE + 1]).unwrap();
+    file.read_exact(&mut [0; PIECE]).unwrap();
+    assert_eq!(file.read(&mut [0]).unwrap_err().kind(), io::ErrorKind::InvalidData);
+}
