@@ -41,7 +41,7 @@ enum {
     UNIMAC_ERROR_MISMATCH = 1,      /* the tag is not the right one */
     UNIMAC_ERROR_NULL = 2,          /* a pointer is null */
     UNIMAC_ERROR_ALGORITHM = 3,     /* no algorithm has this name */
-    UNIMAC_ERROR_KEY_LENGTH = 4,    /* not one of the algorithm's key lengths */
+    UNIMAC_ERROR_KEY_LENGTH = 4,    /* not a length that the key or secret may have */
     UNIMAC_ERROR_NONCE = 5,         /* a length or value that the algorithm does not take */
     UNIMAC_ERROR_TAG_LENGTH = 6,    /* not the algorithm's full tag length */
     UNIMAC_ERROR_LENGTH = 7,        /* above PTRDIFF_MAX, or not one that the call takes */
@@ -50,7 +50,15 @@ enum {
     UNIMAC_ERROR_RANDOM = 10,       /* the operating system gave no random bytes */
     UNIMAC_ERROR_OVERLAP = 11,      /* a tweak overlaps its data */
     UNIMAC_ERROR_NONCES_SPENT = 12, /* an SSH sequence number repeats or has wrapped */
-    UNIMAC_ERROR_INTERNAL = 13      /* a bug in unimac */
+    UNIMAC_ERROR_INTERNAL = 13,     /* a bug in unimac */
+
+    /* Only from a channel. */
+    UNIMAC_ERROR_REPLAYED = 14,       /* the packet has been taken before */
+    UNIMAC_ERROR_STALE = 15,          /* the packet is too old to tell whether it has */
+    UNIMAC_ERROR_FORKED = 16,         /* the sender was made by another process */
+    UNIMAC_ERROR_LEGACY = 17,         /* the algorithm's status is "legacy" */
+    UNIMAC_ERROR_SESSION_LENGTH = 18, /* the session has fewer than 16 bytes */
+    UNIMAC_ERROR_ROLE = 19            /* neither of the two roles */
 };
 
 /* A static string that describes any status. */
@@ -67,10 +75,10 @@ typedef struct unimac_lengths {
 typedef struct unimac_algorithm {
     const char *name;
     const char *status;           /* "standard", "published", "unreviewed" or "legacy" */
-    const char *forgery_bound;    /* the chance that one forgery succeeds, in words */
+    const char *forgery_bound;    /* the chance of one forgery under a key of key_len, in words */
     const char *nonce_reuse;      /* what a repeated nonce costs, in words */
     size_t key_len;               /* the length to give a new key */
-    size_t nonce_len;             /* the length to give a random nonce; 0 if it takes none */
+    size_t nonce_len;             /* a length at which every nonce is allowed; 0 if it takes none */
     size_t tag_len;               /* at most UNIMAC_MAX_TAG_LEN */
     unimac_lengths key_lengths;   /* all that it accepts */
     unimac_lengths nonce_lengths;
@@ -79,11 +87,65 @@ typedef struct unimac_algorithm {
 /* No later version will have a longer tag. */
 #define UNIMAC_MAX_TAG_LEN 32
 
-/* Each algorithm in turn, then null. Use number 0 unless there is a reason not to. */
+/* Each algorithm in turn, then null. The order is no advice: choose by name. "umac128" is a standard
+ * and is fast on packets; "lemac-tree" is for files and for messages from about 16 KiB. */
 const unimac_algorithm *unimac_algorithm_at(size_t index);
 
 /* The algorithm with this lower-case name, or null. */
 const unimac_algorithm *unimac_algorithm_named(const char *name);
+
+/* ---- The channel: packets that cannot be forged, reflected or replayed ---- */
+
+/* IT DOES NOT ENCRYPT, and it does not agree on keys. A packet is a counter, the payload and a tag.
+ *
+ * Each end has a sender and a receiver. Each of those is for one thread at a time, and the two
+ * share nothing. Only making them allocates. */
+typedef struct unimac_sender unimac_sender;
+typedef struct unimac_receiver unimac_receiver;
+
+/* One end has each role. */
+enum { UNIMAC_INITIATOR = 1, UNIMAC_RESPONDER = 2 };
+
+/* Where the payload begins in a packet, and the most by which a packet is longer than it. */
+#define UNIMAC_CHANNEL_HEADER_LEN 8
+#define UNIMAC_CHANNEL_MAX_OVERHEAD (UNIMAC_CHANNEL_HEADER_LEN + UNIMAC_MAX_TAG_LEN)
+
+/* Makes one end. Both ends give the same algorithm, which is not a legacy one, the same secret of
+ * 16 random bytes or more, and the same session of 16 bytes or more.
+ *
+ * The session is public, and MUST BE NEW EACH TIME THAT EITHER END STARTS. The usual way: each end
+ * sends 16 bytes from unimac_random_nonce, and the session is the initiator's followed by the
+ * responder's. */
+UNIMAC_MUST_CHECK int unimac_channel_new(unimac_sender **sender, unimac_receiver **receiver,
+                                         const char *algorithm,
+                                         const uint8_t *secret, size_t secret_len,
+                                         const uint8_t *session, size_t session_len, int role);
+
+/* Each wipes and frees one half. */
+void unimac_sender_free(unimac_sender *sender);
+void unimac_receiver_free(unimac_receiver *receiver);
+
+/* How many bytes longer a packet is than its payload; 0 for null. */
+size_t unimac_sender_overhead(const unimac_sender *sender);
+
+/* Writes the next packet, and its length. Too small a capacity is UNIMAC_ERROR_LENGTH. The payload
+ * may overlap the packet, and if it is at packet + UNIMAC_CHANNEL_HEADER_LEN it is not copied.
+ *
+ * In a child of fork, a sender that the parent made gives UNIMAC_ERROR_FORKED, since it would repeat
+ * the parent's nonces. That relies on pthread_atfork, so it cannot see _Fork, a bare clone, or a
+ * restored snapshot of the process. */
+UNIMAC_MUST_CHECK int unimac_wrap(unimac_sender *sender, const uint8_t *payload, size_t payload_len,
+                                  uint8_t *packet, size_t capacity, size_t *packet_len);
+
+/* Checks a packet, and points *payload into it. Packets may be lost or come out of order. One that
+ * is refused changes nothing, so drop it and go on:
+ * - UNIMAC_ERROR_MISMATCH: it is forged, damaged or cut short, this end's own, or another session's.
+ * - UNIMAC_ERROR_REPLAYED: this receiver has taken it before. After a fork, each process's copy of
+ *   the receiver remembers only its own packets.
+ * - UNIMAC_ERROR_STALE: its counter is 2,048 or more below the highest taken. */
+UNIMAC_MUST_CHECK int unimac_unwrap(unimac_receiver *receiver,
+                                    const uint8_t *packet, size_t packet_len,
+                                    const uint8_t **payload, size_t *payload_len);
 
 /* ---- Keys and whole messages ---- */
 
@@ -98,8 +160,8 @@ UNIMAC_MUST_CHECK int unimac_key_new(unimac_key **out, const char *algorithm,
 void unimac_key_free(unimac_key *key);
 
 /* Writes the tag of a message. tag_len is the algorithm's, and tag may overlap the inputs.
- * NEVER TAG TWO MESSAGES UNDER ONE KEY AND NONCE. Keep to one length of nonce under one key: UMAC
- * and VMAC pad theirs with zeros. */
+ * NEVER TAG TWO MESSAGES UNDER ONE KEY AND NONCE. Keep to one length of nonce under one key: UMAC,
+ * VMAC and raiju pad theirs with zeros. */
 UNIMAC_MUST_CHECK int unimac_tag(const unimac_key *key, const uint8_t *nonce, size_t nonce_len,
                                  const uint8_t *data, size_t len, uint8_t *tag, size_t tag_len);
 
@@ -109,7 +171,8 @@ UNIMAC_MUST_CHECK int unimac_verify(const unimac_key *key, const uint8_t *nonce,
                                     const uint8_t *tag, size_t tag_len);
 
 /* Asks the operating system for a nonce of up to 16 bytes; safe across fork. Random nonces of
- * n bytes repeat after about 2^(4n) draws: with fewer than 12 bytes, count instead. */
+ * n bytes repeat after about 2^(4n) draws: with fewer than 12 bytes, count instead. Draw the
+ * algorithm's nonce_len: VMAC and raiju refuse half of all nonces of 16 bytes, so theirs is 15. */
 UNIMAC_MUST_CHECK int unimac_random_nonce(uint8_t *nonce, size_t nonce_len);
 
 /* ---- Messages in pieces ---- */

@@ -6,6 +6,8 @@
 #![allow(unsafe_code, reason = "this crate is a foreign interface")]
 
 mod algorithm;
+mod channel;
+mod fork;
 mod hctr2;
 mod key;
 mod library;

@@ -40,7 +40,7 @@ failures! {
     MISMATCH = 1, c"the tag does not match";
     NULL = 2, c"a pointer is null";
     ALGORITHM = 3, c"unknown algorithm";
-    KEY_LENGTH = 4, c"the algorithm takes no key of this length";
+    KEY_LENGTH = 4, c"the algorithm takes no key or secret of this length";
     NONCE = 5, c"the algorithm takes no nonce of this length or value";
     TAG_LENGTH = 6, c"the tag does not have the algorithm's full length";
     LENGTH = 7, c"the data has a length that the call cannot take";
@@ -50,6 +50,12 @@ failures! {
     OVERLAP = 11, c"the tweak overlaps the data";
     NONCES_SPENT = 12, c"the sequence number repeats or has wrapped; change the key";
     INTERNAL = 13, c"internal error: this is a bug in unimac";
+    REPLAYED = 14, c"the packet is a repeat of one that was taken before";
+    STALE = 15, c"the packet is stale: 2,048 or more behind the newest";
+    FORKED = 16, c"the sender belongs to the parent process; make a channel with a new session";
+    LEGACY = 17, c"a channel takes no legacy algorithm; use another, such as umac128";
+    SESSION_LENGTH = 18, c"the session must have at least 16 bytes";
+    ROLE = 19, c"the role must be UNIMAC_INITIATOR or UNIMAC_RESPONDER";
 }
 
 impl From<Error> for Failure {
@@ -57,7 +63,7 @@ impl From<Error> for Failure {
         match error {
             Error::Mismatch => Self::MISMATCH,
             Error::UnknownAlgorithm => Self::ALGORITHM,
-            Error::KeyLength { .. } => Self::KEY_LENGTH,
+            Error::KeyLength { .. } | Error::SecretLength { .. } => Self::KEY_LENGTH,
             Error::NonceLength { .. } | Error::NonceTopBit => Self::NONCE,
             Error::TooLong { .. }
             | Error::TooShort { .. }
@@ -67,6 +73,10 @@ impl From<Error> for Failure {
             Error::UnknownBackend | Error::UnsupportedBackend => Self::BACKEND,
             Error::NoncesSpent => Self::NONCES_SPENT,
             Error::Random => Self::RANDOM,
+            Error::Replayed => Self::REPLAYED,
+            Error::Stale => Self::STALE,
+            Error::LegacyAlgorithm => Self::LEGACY,
+            Error::SessionLength { .. } => Self::SESSION_LENGTH,
             _ => Self::INTERNAL,
         }
     }

@@ -130,7 +130,7 @@ static void names_and_statuses(void) {
     CHECK(unimac_algorithm_named(NULL) == NULL && unimac_algorithm_named("md5") == NULL);
     CHECK(unimac_key_new(&key, "md5", bytes, 16) == UNIMAC_ERROR_ALGORITHM);
     CHECK(unimac_key_new(&key, "\xff", bytes, 16) == UNIMAC_ERROR_ALGORITHM);
-    for (int status = 0; status <= UNIMAC_ERROR_INTERNAL; status++)
+    for (int status = 0; status <= UNIMAC_ERROR_ROLE; status++)
         for (int other = -1; other < status; other++)
             CHECK(strcmp(unimac_strerror(status), unimac_strerror(other)) != 0);
 }

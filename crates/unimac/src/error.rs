@@ -44,6 +44,18 @@ pub enum Error {
     UnknownBackend,
     /// This CPU cannot run the back end that was asked for.
     UnsupportedBackend,
+    /// A channel has already taken this packet.
+    Replayed,
+    /// The packet is too old for its channel to tell whether it has been taken.
+    Stale,
+    /// A channel takes no algorithm of status *legacy*.
+    LegacyAlgorithm,
+    /// A channel's secret has fewer than 16 bytes.
+    SecretLength { found: usize },
+    /// A channel's session has fewer than 16 bytes.
+    SessionLength { found: usize },
+    /// The buffer has no room for the packet.
+    BufferLength { found: usize, least: usize },
 }
 
 impl fmt::Display for Error {
@@ -88,6 +100,16 @@ impl fmt::Display for Error {
             Self::UnknownAlgorithm => f.write_str("unknown algorithm"),
             Self::UnknownBackend => backends(f, "unknown"),
             Self::UnsupportedBackend => backends(f, "unsupported"),
+            Self::Replayed => f.write_str("the packet is a repeat of one that was taken before"),
+            Self::Stale => f.write_str("the packet is stale: 2,048 or more behind the newest"),
+            Self::LegacyAlgorithm => {
+                f.write_str("a channel takes no legacy algorithm; use another, such as umac128")
+            }
+            Self::SecretLength { found } => length("secret", found, &"at least 16"),
+            Self::SessionLength { found } => length("session", found, &"at least 16"),
+            Self::BufferLength { found, least } => {
+                length("buffer", found, &format_args!("at least {least}"))
+            }
         }
     }
 }

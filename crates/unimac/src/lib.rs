@@ -20,6 +20,7 @@
 //!             `hash`                              `construction`
 //! ```
 //!
+//! - [`channel`] guards packets against forgery and replay, and takes care of the nonces.
 //! - [`Mac`] has the calls that all algorithms share, and [`Stream`] takes a message in pieces.
 //! - `Algorithm` is the table of algorithms, and `Key` is any one of them, chosen by name.
 //! - [`Nonce`] and [`NonceCounter`] make nonces.
@@ -50,10 +51,10 @@ mod nonce;
 mod secret;
 mod split;
 mod subkeys;
-#[cfg(feature = "alloc")]
 mod table;
 mod tag;
 
+pub mod channel;
 pub mod hash;
 pub mod region;
 pub mod ssh;

@@ -43,8 +43,10 @@ impl AsRef<[u8]> for Nonce {
 
 /// Hands out big-endian nonces in order, each once. It cannot be cloned.
 ///
-/// One key needs one counter for its whole life: a restart or a `fork` repeats nonces. VMAC and
-/// `raiju` refuse half of all nonces of 16 bytes: give them 15 or fewer.
+/// One key needs one counter for its whole life: a `fork` repeats nonces, and so does a restart
+/// unless the [position](Self::position) was saved. A [channel](crate::channel) has nothing to
+/// save. VMAC and `raiju` refuse half of all nonces of 16 bytes: give them
+/// 15 or fewer.
 ///
 /// ```
 /// let mut nonces = unimac::NonceCounter::new(2, 0xfffe)?;
@@ -64,11 +66,30 @@ impl NonceCounter {
     /// are already [spent](Error::NoncesSpent).
     pub fn new(len: usize, first: u128) -> Result<Self, Error> {
         let counter = Self { next: Some(first), len: checked(len, Lengths::between(1, 16))? };
-        counter.peek().map(|_| counter)
+        counter.position().map(|_| counter)
     }
 
+    /// The number of the next nonce, or [`Error::NoncesSpent`] if there is none. Given to
+    /// [`new`](Self::new), it makes a counter that goes on from here.
+    ///
+    /// A position that is saved only on exit is lost in a crash, and the older one repeats nonces.
+    /// Reserve ahead instead: durably store a greater number, and store another before the position
+    /// reaches it.
+    ///
+    /// ```
+    /// use unimac::NonceCounter;
+    ///
+    /// let mut nonces = NonceCounter::new(1, 254)?;
+    /// assert_eq!(*nonces.draw()?, [254]);
+    /// let saved = nonces.position()?;
+    ///
+    /// let mut nonces = NonceCounter::new(1, saved)?;
+    /// assert_eq!(*nonces.draw()?, [255]);
+    /// assert_eq!(nonces.position(), Err(unimac::Error::NoncesSpent));
+    /// # Ok::<(), unimac::Error>(())
+    /// ```
     #[inline]
-    fn peek(&self) -> Result<u128, Error> {
+    pub fn position(&self) -> Result<u128, Error> {
         let last = u128::MAX >> (128 - 8 * u32::from(self.len));
         self.next.filter(|&count| count <= last).ok_or(Error::NoncesSpent)
     }
@@ -76,7 +97,7 @@ impl NonceCounter {
     /// The next nonce, or [`Error::NoncesSpent`] once it no longer fits.
     #[inline]
     pub fn draw(&mut self) -> Result<Nonce, Error> {
-        let count = self.peek()?;
+        let count = self.position()?;
         self.next = count.checked_add(1);
         Ok(Nonce { bytes: count.to_be_bytes(), len: self.len })
     }

@@ -19,7 +19,18 @@ pub struct Tag {
 }
 
 impl Tag {
-    const MAX_LEN: usize = 32;
+    pub(crate) const MAX_LEN: usize = 32;
+
+    /// Copies the tag to a buffer of its own length.
+    #[inline]
+    pub(crate) fn write_to(&self, out: &mut [u8]) {
+        // A constant length makes one move of what would be a call.
+        match self.len {
+            8 => out.copy_from_slice(&self.bytes[..8]),
+            16 => out.copy_from_slice(&self.bytes[..16]),
+            _ => out.copy_from_slice(self),
+        }
+    }
 
     /// Compares in constant time, and at the full length only.
     #[inline]

@@ -1,8 +1,9 @@
 //! Apart from the rest, because it replaces the allocator.
 
 use allocation_counter::measure;
+use unimac::channel::{self, Role};
 use unimac::ssh::{NAMES, PacketMac};
-use unimac::{Algorithm, Key, Mac, Packet, Tag, Umac128, Vmac128};
+use unimac::{Algorithm, Key, Mac, Packet, Status, Tag, Umac128, Vmac128};
 
 #[test]
 fn tagging_does_not_allocate() {
@@ -22,4 +23,18 @@ fn tagging_does_not_allocate() {
     });
     assert_eq!(calls.count_total, 0);
     assert_eq!(measure(|| drop(std::hint::black_box(message.clone()))).count_total, 1);
+}
+
+#[test]
+fn a_channel_does_not_allocate_for_a_packet() {
+    for &algorithm in Algorithm::all().iter().filter(|a| a.status() != Status::Legacy) {
+        let end = |role| channel::with_algorithm(algorithm, &[2; 16], &[3; 16], role).unwrap();
+        let (mut sender, mut receiver) = (end(Role::Initiator).0, end(Role::Responder).1);
+        let calls = measure(|| {
+            receiver.unwrap(sender.wrap(&[1; 1200], &mut [0; 1500]).unwrap()).unwrap();
+        });
+        assert_eq!(calls.count_total, 0, "{algorithm}");
+    }
+    let open = || _ = channel::new::<Umac128>(&[2; 16], &[3; 16], Role::Initiator).unwrap();
+    assert_eq!(measure(open).count_total, 0);
 }

@@ -1,13 +1,13 @@
 //! A row of the table.
 
-use alloc::boxed::Box;
 use core::fmt;
 use core::str::FromStr;
 
 use super::TABLE;
-use super::key::{AnyMac, Erased};
+#[cfg(feature = "alloc")]
+use super::key::{self, Expand};
 use crate::mac::sealed::Named;
-use crate::{Backend, Error, Lengths};
+use crate::{Error, Lengths};
 
 /// How much scrutiny an algorithm has had.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,10 +52,9 @@ pub struct Algorithm {
     key_len: u8,
     nonce_len: u8,
     tag_len: u8,
+    #[cfg(feature = "alloc")]
     pub(super) expand: Expand,
 }
-
-type Expand = fn(&[u8], Backend) -> Result<Box<dyn AnyMac>, Error>;
 
 #[derive(Clone, Copy)]
 pub(super) struct Facts {
@@ -78,7 +77,8 @@ pub(super) const fn row<M: Named + 'static>(
         key_len: M::KEY_LENGTHS.min() as u8,
         nonce_len: M::NONCE_LENGTHS.min() as u8,
         tag_len: size_of::<M::Output>() as u8,
-        expand: |key, backend| Ok(Box::new(Erased(M::expand(key, backend)?))),
+        #[cfg(feature = "alloc")]
+        expand: key::expand::<M>,
     }
 }
 
@@ -91,7 +91,7 @@ impl Algorithm {
         Self { nonce_len, ..self }
     }
 
-    /// Every algorithm. The first is the one to use unless there is a reason not to.
+    /// Every algorithm. The first is the default for files; for packets, prefer `umac128`.
     pub fn all() -> &'static [Self] {
         TABLE
     }
@@ -132,7 +132,8 @@ impl Algorithm {
         self.tag_len.into()
     }
 
-    /// The chance that one forgery succeeds, in words. It assumes that AES or SHA-256 is sound.
+    /// The chance that one forgery succeeds, in words. It assumes that AES or SHA-256 is sound,
+    /// and a random key of [`key_len`](Self::key_len) bytes: a shorter HMAC key is easier to guess.
     /// L is the length of the message in blocks of 16 bytes, q the number of tags seen, and J the
     /// height of the message's hash tree, which is at most 15.
     pub fn forgery_bound(&self) -> &'static str {

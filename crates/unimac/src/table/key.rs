@@ -5,7 +5,7 @@ use core::any::Any;
 use core::fmt;
 
 use crate::hash::GROUP;
-use crate::mac::sealed::{Core, Output};
+use crate::mac::sealed::{Core, Named, Output};
 use crate::secret::Blank;
 use crate::split::{Internal, Part, Split};
 use crate::{Algorithm, Backend, Error, Mac, Packet, Tag};
@@ -104,7 +104,16 @@ pub trait AnyMac: Send + Sync {
     fn any_split(&self) -> Option<&dyn Split<Box<dyn AnyState>>>;
 }
 
-pub(super) struct Erased<M>(pub M);
+pub(super) type Expand = fn(&[u8], Backend) -> Result<Box<dyn AnyMac>, Error>;
+
+pub(super) fn expand<M: Named + 'static>(
+    key: &[u8],
+    backend: Backend,
+) -> Result<Box<dyn AnyMac>, Error> {
+    Ok(Box::new(Erased(M::expand(key, backend)?)))
+}
+
+struct Erased<M>(M);
 
 /// A [`Stream`](crate::Stream) pairs a state only with the key that began it.
 fn downcast<M: Core + 'static>(state: &mut dyn AnyState) -> &mut (M::Pad, M::State) {

@@ -1,15 +1,33 @@
 //! The one list of algorithms. Every front end, test and benchmark reads it.
 
 mod algorithm;
+#[cfg(feature = "alloc")]
 mod key;
 
 pub use algorithm::{Algorithm, Status};
 use algorithm::{Facts, row};
+#[cfg(feature = "alloc")]
 pub use key::Key;
 
 use Status::{Legacy, Published, Standard, Unreviewed};
 
 use crate::mac::named::*;
+use crate::mac::sealed::Named;
+
+/// A MAC that has a row in the table. This finds the row with no allocator, and links no other MAC.
+pub trait Listed: Named {
+    #[doc(hidden)]
+    const ROW: Algorithm;
+}
+
+macro_rules! table {
+    ($($mac:ident: row $facts:tt $(.$more:ident($value:literal))*,)*) => {
+        $(impl Listed for $mac {
+            const ROW: Algorithm = row::<Self> $facts $(.$more($value))*;
+        })*
+        static TABLE: &[Algorithm] = &[$($mac::ROW),*];
+    };
+}
 
 const LEMAC: Facts =
     Facts { bound: "about 2^-128, heuristic", reuse: "safe up to about 2^64 tags" };
@@ -26,38 +44,38 @@ const fn nonceless(bound: &'static str) -> Facts {
     Facts { bound, reuse: "takes no nonce" }
 }
 
-/// [`Algorithm::forgery_bound`] says what the letters in a bound mean.
-static TABLE: &[Algorithm] = &[
-    row::<LeMacTree>("lemac-tree", Unreviewed, LEMAC),
-    row::<LeMac>("lemac", Published, LEMAC),
-    row::<LeMac0>("lemac0", Legacy, LEMAC),
-    row::<PetitMac>("petitmac", Published, LEMAC),
-    row::<Umac32>("umac32", Legacy, padded("2^-30")).usual_nonce_len(16),
-    row::<Umac64>("umac64", Standard, padded("2^-60")).usual_nonce_len(16),
-    row::<Umac96>("umac96", Standard, padded("2^-90")).usual_nonce_len(16),
-    row::<Umac128>("umac128", Standard, padded("2^-120")).usual_nonce_len(16),
+// `Algorithm::forgery_bound` says what the letters in a bound mean.
+table! {
+    LeMacTree: row("lemac-tree", Unreviewed, LEMAC),
+    LeMac: row("lemac", Published, LEMAC),
+    LeMac0: row("lemac0", Legacy, LEMAC),
+    PetitMac: row("petitmac", Published, LEMAC),
+    Umac32: row("umac32", Legacy, padded("2^-30")).usual_nonce_len(16),
+    Umac64: row("umac64", Standard, padded("2^-60")).usual_nonce_len(16),
+    Umac96: row("umac96", Standard, padded("2^-90")).usual_nonce_len(16),
+    Umac128: row("umac128", Standard, padded("2^-120")).usual_nonce_len(16),
     // For VMAC and `raiju`, any 15 bytes are a nonce, but not any 16.
-    row::<Vmac64>("vmac64", Standard, padded("2^-60")).usual_nonce_len(15),
-    row::<Vmac128>("vmac128", Standard, padded("2^-120")).usual_nonce_len(15),
-    row::<Gmac>("gmac", Standard, padded("(L + 1) / 2^128")).usual_nonce_len(12),
-    row::<Poly1305Aes>("poly1305-aes", Standard, padded("14 L / 2^106")),
-    row::<Cmac>("cmac", Standard, nonceless("about (q L)^2 / 2^128")),
-    row::<Pmac>("pmac", Standard, nonceless("about (q L)^2 / 2^128")),
-    row::<LightMac>("lightmac", Standard, nonceless("about q^2 / 2^128")),
-    row::<Sqh32>("sqh32", Legacy, padded("6 J / 2^32")),
-    row::<Sqh64>("sqh64", Unreviewed, padded("6 J / 2^64")),
-    row::<Sqh96>("sqh96", Unreviewed, padded("6 J / 2^96")),
-    row::<Sqh128>("sqh128", Unreviewed, padded("6 J / 2^128")),
-    row::<Sqh160>("sqh160", Unreviewed, padded("6 J / 2^160")),
-    row::<Sqhe96>("sqhe96", Unreviewed, padded("about J / 2^75, sketched")),
-    row::<Mmh32>("mmh32", Legacy, padded("6 J / 2^32")),
-    row::<Mmh96>("mmh96", Unreviewed, padded("6.25 J / 2^90")),
-    row::<Matrix32>("matrix32", Legacy, padded("about (4 L + 2) / 2^32")),
-    row::<Matrix64>("matrix64", Unreviewed, padded("about (2 L + 1) / 2^64")),
-    row::<Matrix128>("matrix128", Unreviewed, padded("about (L + 1) / 2^128")),
-    row::<Field32>("field32", Legacy, padded("about (4 L + 2) / 2^32")),
-    row::<Field64>("field64", Unreviewed, padded("about (2 L + 1) / 2^64")),
-    row::<Field128>("field128", Unreviewed, padded("about (L + 1) / 2^128")),
-    row::<HmacSha256>("hmac-sha256", Standard, nonceless("about 2^-256")).usual_key_len(32),
-    row::<Raiju>("raiju", Unreviewed, RAIJU).usual_nonce_len(15),
-];
+    Vmac64: row("vmac64", Standard, padded("2^-60")).usual_nonce_len(15),
+    Vmac128: row("vmac128", Standard, padded("2^-120")).usual_nonce_len(15),
+    Gmac: row("gmac", Standard, padded("(L + 1) / 2^128")).usual_nonce_len(12),
+    Poly1305Aes: row("poly1305-aes", Standard, padded("14 L / 2^106")),
+    Cmac: row("cmac", Standard, nonceless("about (q L)^2 / 2^128")),
+    Pmac: row("pmac", Standard, nonceless("about (q L)^2 / 2^128")),
+    LightMac: row("lightmac", Standard, nonceless("about q^2 / 2^128")),
+    Sqh32: row("sqh32", Legacy, padded("6 J / 2^32")),
+    Sqh64: row("sqh64", Unreviewed, padded("6 J / 2^64")),
+    Sqh96: row("sqh96", Unreviewed, padded("6 J / 2^96")),
+    Sqh128: row("sqh128", Unreviewed, padded("6 J / 2^128")),
+    Sqh160: row("sqh160", Unreviewed, padded("6 J / 2^160")),
+    Sqhe96: row("sqhe96", Unreviewed, padded("about J / 2^75, sketched")),
+    Mmh32: row("mmh32", Legacy, padded("6 J / 2^32")),
+    Mmh96: row("mmh96", Unreviewed, padded("6.25 J / 2^90")),
+    Matrix32: row("matrix32", Legacy, padded("about (4 L + 2) / 2^32")),
+    Matrix64: row("matrix64", Unreviewed, padded("about (2 L + 1) / 2^64")),
+    Matrix128: row("matrix128", Unreviewed, padded("about (L + 1) / 2^128")),
+    Field32: row("field32", Legacy, padded("about (4 L + 2) / 2^32")),
+    Field64: row("field64", Unreviewed, padded("about (2 L + 1) / 2^64")),
+    Field128: row("field128", Unreviewed, padded("about (L + 1) / 2^128")),
+    HmacSha256: row("hmac-sha256", Standard, nonceless("about 2^-256")).usual_key_len(32),
+    Raiju: row("raiju", Unreviewed, RAIJU).usual_nonce_len(15),
+}

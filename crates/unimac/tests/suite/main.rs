@@ -1,5 +1,6 @@
 //! The library's tests, as one program.
 
+mod channel;
 mod conformance;
 mod hctr2;
 mod known_answers;
