@@ -27,7 +27,8 @@ impl Scratch {
     pub fn new() -> Result<Self> {
         let kept = std::env::var_os("COMPARE_KEEP").map(PathBuf::from);
         let temporary = kept.is_none().then(tempfile::tempdir).transpose()?;
-        let path = kept.or(temporary.as_ref().map(|folder| folder.path().into())).context("no folder")?;
+        let path =
+            kept.or(temporary.as_ref().map(|folder| folder.path().into())).context("no folder")?;
         fs::create_dir_all(&path)?;
         let scratch = Self { path, _temporary: temporary };
         scratch.shell("rm -rf state; test -e key || $U keygen key")?;
@@ -36,10 +37,13 @@ impl Scratch {
 
     /// `unimac` stands for the release build.
     pub fn command(&self, line: &str) -> Command {
-        let mut words = line.split_whitespace().map(|word| if word == "unimac" { UNIMAC } else { word });
+        let mut words =
+            line.split_whitespace().map(|word| if word == "unimac" { UNIMAC } else { word });
         let mut command = Command::new(words.next().unwrap_or_default());
         command.args(words).current_dir(&self.path).env("U", UNIMAC).env("RCLONE_CONFIG", "");
-        command.env("UNIMAC_KEY_FILE", self.path.join("key")).env("XDG_STATE_HOME", self.path.join("state"));
+        command
+            .env("UNIMAC_KEY_FILE", self.path.join("key"))
+            .env("XDG_STATE_HOME", self.path.join("state"));
         command
     }
 
@@ -110,7 +114,12 @@ pub fn random_file(path: &Path, mib: usize) -> Result<()> {
 }
 
 /// Files of random bytes, whose sizes `size` gives by their numbers.
-pub fn files(root: &Path, folders: usize, each: usize, mut size: impl FnMut(usize) -> usize) -> Result<()> {
+pub fn files(
+    root: &Path,
+    folders: usize,
+    each: usize,
+    mut size: impl FnMut(usize) -> usize,
+) -> Result<()> {
     for folder in 0..folders {
         let path = root.join(format!("{folder:04}"));
         fs::create_dir_all(&path)?;

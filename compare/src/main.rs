@@ -1,5 +1,6 @@
 //! Benchmarks of unimac beside its peers.
 
+mod commands;
 mod page;
 mod peers;
 mod plot;

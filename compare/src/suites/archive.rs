@@ -41,8 +41,12 @@ fn many_files(at: &Scratch, page: &mut Page) -> Result<Vec<Vec<String>>> {
     // Each file gets a new base name, so only its tags can tell where it has gone.
     let renamed = |tree: &str| -> Result<f64> {
         let rename = |from: &str, to: &str| -> Result<()> {
-            for folder in at.path.join(tree).read_dir()?.flatten().filter(|entry| entry.path().is_dir()) {
-                for name in Vec::from_iter(folder.path().read_dir()?.flatten().map(|entry| entry.file_name())) {
+            for folder in
+                at.path.join(tree).read_dir()?.flatten().filter(|entry| entry.path().is_dir())
+            {
+                for name in Vec::from_iter(
+                    folder.path().read_dir()?.flatten().map(|entry| entry.file_name()),
+                ) {
                     let new = name.to_string_lossy().replace(from, to);
                     std::fs::rename(folder.path().join(name), folder.path().join(new))?;
                 }
@@ -73,17 +77,39 @@ fn many_files(at: &Scratch, page: &mut Page) -> Result<Vec<Vec<String>>> {
         limited("Time of `status`, to that of `find`", 1.5, status / find, ""),
         limited("Time of `verify`, a million files to 100,000", 12.0, verify / verify_some, ""),
         limited("Time of `diff`, to that of `verify`", 0.33, diff / verify, ""),
-        limited("Time of `accept`, 100,000 renamed files to 10,000", 12.0, renamed_some / renamed_few, ""),
-        limited("Memory of `status`, a million files", 256.0, peak(format!("$U status {million}"))?, " MiB"),
-        limited("Memory of `verify`, a million files", 256.0, peak(format!("$U verify {million}"))?, " MiB"),
-        limited("Memory of `diff`, a million files", 256.0, peak(format!("$U diff {million} newer"))?, " MiB"),
+        limited(
+            "Time of `accept`, 100,000 renamed files to 10,000",
+            12.0,
+            renamed_some / renamed_few,
+            "",
+        ),
+        limited(
+            "Memory of `status`, a million files",
+            256.0,
+            peak(format!("$U status {million}"))?,
+            " MiB",
+        ),
+        limited(
+            "Memory of `verify`, a million files",
+            256.0,
+            peak(format!("$U verify {million}"))?,
+            " MiB",
+        ),
+        limited(
+            "Memory of `diff`, a million files",
+            256.0,
+            peak(format!("$U diff {million} newer"))?,
+            " MiB",
+        ),
     ])
 }
 
 /// 3 MB are added to 2 GiB in large files and 20,000 small ones.
 fn a_week(at: &Scratch, page: &mut Page) -> Result<Vec<Vec<String>>> {
     at.small_files().and_then(|()| at.large_files())?;
-    at.shell("rm -rf week week.*; mkdir week; cp -al small films week; $U tag week -m week.unimac")?;
+    at.shell(
+        "rm -rf week week.*; mkdir week; cp -al small films week; $U tag week -m week.unimac",
+    )?;
     at.shell("rhash --sha256 -r week -o week.sha256; head -c 3000000 /dev/urandom > week/new")?;
     let shell = |script: &'static str| move || at.shell(script).map(drop);
     let reset = shell("cp week.unimac now.unimac; cp week.sha256 now.sha256");
@@ -99,13 +125,21 @@ fn a_week(at: &Scratch, page: &mut Page) -> Result<Vec<Vec<String>>> {
     )?;
     page.table(
         &["3 MB added to 2 GiB and 20,000 files, cached, ms", "unimac", "RHash, SHA-256"],
-        [vec!["`accept`, `--update`".into(), ms(accept), ms(update)], vec!["`verify`, `--check`".into(), ms(verify), ms(check)]],
+        [
+            vec!["`accept`, `--update`".into(), ms(accept), ms(update)],
+            vec!["`verify`, `--check`".into(), ms(verify), ms(check)],
+        ],
     );
     reset()?;
     let read = bytes_read(at, "$U accept week -m now.unimac")?;
     let needed = 3e6 + at.path.join("week.unimac").metadata()?.len() as f64;
     at.shell("rm -r week")?;
-    Ok(vec![limited("Bytes that `accept` reads, to those of the new file and the manifest", 1.05, read / needed, "")])
+    Ok(vec![limited(
+        "Bytes that `accept` reads, to those of the new file and the manifest",
+        1.05,
+        read / needed,
+        "",
+    )])
 }
 
 fn bytes_read(at: &Scratch, script: &str) -> Result<f64> {
@@ -123,7 +157,8 @@ fn in_time(at: &Scratch) -> Result<Vec<Vec<String>>> {
     const LIFE: Duration = Duration::from_secs(12);
     at.shell("rm -f resumed")?;
     let slow = "strace -f -qq -o /dev/null -e trace=pread64 -e inject=pread64:delay_enter=1000";
-    let mut tracer = at.command(&format!("{slow} unimac tag films -m resumed --threads 1")).spawn()?;
+    let mut tracer =
+        at.command(&format!("{slow} unimac tag films -m resumed --threads 1")).spawn()?;
     let start = Instant::now();
     std::thread::sleep(LIFE);
     let child = format!("$(cat /proc/{0}/task/{0}/children)", tracer.id());
@@ -134,7 +169,12 @@ fn in_time(at: &Scratch) -> Result<Vec<Vec<String>>> {
     let again = first + bytes_read(at, "$U tag films -m resumed")? - 2_f64.powi(31);
     Ok(vec![
         limited("How late `scrub --for` stops, inside a 50 GB file", 2.0, late, " s"),
-        limited("How far `scrub` is off its `--rate`", 10.0, 100.0 * (rate / 200e6 - 1.0).abs(), "%"),
+        limited(
+            "How far `scrub` is off its `--rate`",
+            10.0,
+            100.0 * (rate / 200e6 - 1.0).abs(),
+            "%",
+        ),
         limited("Work that a killed `tag` does again", 10.0, again / speed, " s"),
     ])
 }

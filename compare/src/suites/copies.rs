@@ -26,14 +26,19 @@ pub fn run() -> Result<Page> {
     let source_read = |copies: &str| -> Result<f64> {
         let trace = "strace -f -qq -o reads -e trace=pread64 -P \"$PWD/films/0\"";
         let sum = "awk '/= [0-9]+$/ { sum += $NF } END { printf \"%.0f\", sum }' reads";
-        let script = format!("rm -rf to too; {trace} $U copy films {copies} --only 0 > /dev/null; rm -rf to too; {sum}");
+        let script = format!(
+            "rm -rf to too; {trace} $U copy films {copies} --only 0 > /dev/null; rm -rf to too; {sum}"
+        );
         at.shell(&script)?.parse().context("no count")
     };
     let (for_one, for_two) = (source_read("to")?, source_read("to too")?);
 
     at.shell("rm -rf both both.*; mkdir both; cp -al small both; ln films/0 films/1 both; $U tag both -m both.unimac")?;
     at.shell("tar cf both.tar both; rm -r both; sync")?;
-    let jobs = [&shell("$U verify --tar both.tar -m both.unimac".into()) as _, &shell("openssl dgst -sha256 both.tar".into()) as _];
+    let jobs = [
+        &shell("$U verify --tar both.tar -m both.unimac".into()) as _,
+        &shell("openssl dgst -sha256 both.tar".into()) as _,
+    ];
     let [tar, openssl] = best_seconds(5, || Ok(()), jobs)?;
     at.shell("rm both.*")?;
 
@@ -43,7 +48,11 @@ pub fn run() -> Result<Page> {
         [
             vec!["`copy`, four files of 512 MiB".into(), ms(large), ms(rclone_large)],
             vec!["`copy`, 20,000 files of 0 to 8 KiB".into(), ms(small), ms(rclone_small)],
-            vec!["`verify --tar`, 1 GiB and those 20,000 files, cached".into(), ms(tar), ms(openssl)],
+            vec![
+                "`verify --tar`, 1 GiB and those 20,000 files, cached".into(),
+                ms(tar),
+                ms(openssl),
+            ],
         ],
     );
     page.paragraph(
@@ -55,13 +64,21 @@ pub fn run() -> Result<Page> {
         Target("`copy` to rclone, small files", 1.3, Some(rclone_small / small)),
         Target("`verify --tar` to SHA-256", 3.0, Some(openssl / tar)),
     ]);
-    page.table(&LIMITS, [limited("Bytes read of the source, for two copies to one", 1.0, for_two / for_one, "")]);
+    page.table(
+        &LIMITS,
+        [limited("Bytes read of the source, for two copies to one", 1.0, for_two / for_one, "")],
+    );
     Ok(page)
 }
 
 fn evict_all(path: &std::path::Path) -> Result<()> {
     match path.is_dir() {
         true => path.read_dir()?.try_for_each(|entry| evict_all(&entry?.path())),
-        false => Ok(rustix::fs::fadvise(std::fs::File::open(path)?, 0, None, rustix::fs::Advice::DontNeed)?),
+        false => Ok(rustix::fs::fadvise(
+            std::fs::File::open(path)?,
+            0,
+            None,
+            rustix::fs::Advice::DontNeed,
+        )?),
     }
 }

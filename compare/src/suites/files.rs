@@ -43,7 +43,10 @@ pub fn run() -> Result<Page> {
             &run("b3sum --check --quiet small.b3"),
         ],
     )?;
-    let hmac = [&run("unimac verify large -m hmac --threads 1") as _, &run("unimac verify large -m hmac --threads 2") as _];
+    let hmac = [
+        &run("unimac verify large -m hmac --threads 1") as _,
+        &run("unimac verify large -m hmac --threads 2") as _,
+    ];
     let [one_core, two_cores] = best_seconds(3, nothing, hmac)?;
     let evict = || at.run("dd if=huge iflag=nocache count=0");
     let [direct, dd_1, dd_16, b3sum_cold] = best_seconds(
@@ -59,15 +62,27 @@ pub fn run() -> Result<Page> {
     let dd = dd_1.min(dd_16);
     let direct_cost = evict().and_then(|()| at.cost("$U verify huge --from-disk"))?;
     let b3sum_cost = evict().and_then(|()| at.cost("b3sum huge"))?;
-    let slow = format!("strace -f -qq -o /dev/null -e trace={SLOW_CALLS} -e inject={SLOW_CALLS}:delay_enter=5000");
-    let [far] = best_seconds(3, nothing, [&|| at.run(&format!("env -u LD_LIBRARY_PATH {slow} unimac verify folders --threads 64"))])?;
+    let slow = format!(
+        "strace -f -qq -o /dev/null -e trace={SLOW_CALLS} -e inject={SLOW_CALLS}:delay_enter=5000"
+    );
+    let [far] = best_seconds(
+        3,
+        nothing,
+        [&|| at.run(&format!("env -u LD_LIBRARY_PATH {slow} unimac verify folders --threads 64"))],
+    )?;
 
     let mut page = Page::new("Files", "files");
     page.table(
         &["all cores, ms", "`unimac verify`", "in format 1", "`b3sum`", "reading alone"],
         [
             vec!["1 GiB, cached".into(), ms(large), ms(large_1), ms(b3sum_large), ms(pread)],
-            vec!["20,000 files of 0 to 8 KiB, cached".into(), ms(small), ms(small_1), ms(b3sum_small), String::new()],
+            vec![
+                "20,000 files of 0 to 8 KiB, cached".into(),
+                ms(small),
+                ms(small_1),
+                ms(b3sum_small),
+                String::new(),
+            ],
             vec!["2 GiB, `--from-disk`".into(), ms(direct), String::new(), ms(b3sum_cold), ms(dd)],
         ],
     );
@@ -85,8 +100,18 @@ pub fn run() -> Result<Page> {
     page.table(
         &LIMITS,
         [
-            limited("CPU time of `--from-disk`, to that of `b3sum`", 0.25, direct_cost.cpu_seconds / b3sum_cost.cpu_seconds, ""),
-            limited("500 folders of one file, 5 ms added to each file call, `--threads 64`", 2.0, far, " s"),
+            limited(
+                "CPU time of `--from-disk`, to that of `b3sum`",
+                0.25,
+                direct_cost.cpu_seconds / b3sum_cost.cpu_seconds,
+                "",
+            ),
+            limited(
+                "500 folders of one file, 5 ms added to each file call, `--threads 64`",
+                2.0,
+                far,
+                " s",
+            ),
             limited("Memory, one large file", 32.0, at.cost("$U verify large")?.peak_mib, " MiB"),
             limited("Memory, one large file from the disk", 32.0, direct_cost.peak_mib, " MiB"),
         ],

@@ -1,6 +1,8 @@
 //! Each suite is one page of results.
 
+mod archive;
 mod backends;
+mod copies;
 mod fastest;
 mod files;
 mod matrix;
@@ -18,6 +20,8 @@ pub type Suite = (&'static str, fn() -> Result<Page>);
 pub const SUITES: &[Suite] = &[
     ("fastest", fastest::run),
     ("files", files::run),
+    ("archive", archive::run),
+    ("copies", copies::run),
     ("umac", umac::run),
     ("umac-paper", umac_paper::run),
     ("polynomial", polynomial::run),
