@@ -34,6 +34,7 @@ use unimac_files::internal::{Slot, Store, Target, remote};
 
 use address::Address;
 use session::Bucket;
+use tree::Tree;
 
 /// The prefix or the object at `url`, which is `s3://bucket` or `s3://bucket/key`. The key stands as
 /// it is, without percent-encoding.
@@ -60,7 +61,11 @@ impl Store for Location {
     }
 
     fn tree(&self) -> io::Result<Arc<dyn Target>> {
-        Ok(Arc::new(tree::Tree::open(self.bucket.clone(), self.address.key()?)?))
+        Ok(Arc::new(Tree::open(self.bucket.clone(), self.address.key()?)?))
+    }
+
+    fn file(&self) -> io::Result<Arc<dyn Target>> {
+        Ok(Arc::new(Tree::open_file(self.bucket.clone(), self.address.key()?)?))
     }
 
     fn slot(&self) -> io::Result<Box<dyn Slot>> {

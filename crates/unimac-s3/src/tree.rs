@@ -46,6 +46,12 @@ impl Tree {
         Ok(Self { bucket, root, is_folder })
     }
 
+    /// The root is a file, which need not be there yet, unless a key lies below it.
+    pub fn open_file(bucket: Arc<Bucket>, root: Path) -> io::Result<Self> {
+        let is_folder = root.is_root() || listing::is_folder(&*bucket.session()?, &root)?;
+        Ok(Self { bucket, root, is_folder })
+    }
+
     fn key(&self, name: &Name) -> io::Result<Path> {
         below(&self.root, name.as_bytes())
     }

@@ -12,7 +12,7 @@ use crate::key::master::{MasterKey, is_key};
 use crate::manifest::{self, Manifest, resembles_a_manifest};
 use crate::model::escape::printable;
 use crate::model::name::Name;
-use crate::source::local::slot::LocalSlot;
+use crate::source::local::slot::{LocalSlot, absent_as_none};
 use crate::source::local::sys::Folder;
 use crate::source::local::{self, Access, Local, spelling};
 use crate::source::place::{MANIFEST, Place, folder_of, remote};
@@ -116,7 +116,8 @@ impl Site {
         let from_disk = intent == Intent::ReadFromDisk;
         let is_tree = match &root {
             Root::Remote(store) => {
-                store.describe(&Name::default()).cannot("read", data)?.0.is_dir()
+                let found = absent_as_none(store.describe(&Name::default()));
+                found.cannot("read", data)?.is_some_and(|(kind, _)| kind.is_dir())
             }
             root => root.folder().is_some(),
         };

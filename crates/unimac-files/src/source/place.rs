@@ -54,6 +54,11 @@ pub trait Store: Send + Sync {
     /// The tree that is here. Where nothing is, it is an empty folder.
     fn tree(&self) -> std::io::Result<Arc<dyn Target>>;
 
+    /// As [`tree`](Self::tree), but where nothing is, it is a file that is still to be written.
+    fn file(&self) -> std::io::Result<Arc<dyn Target>> {
+        self.tree()
+    }
+
     /// The manifest that is here, or may be put here.
     fn slot(&self) -> std::io::Result<Box<dyn Slot>>;
 }

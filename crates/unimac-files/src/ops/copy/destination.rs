@@ -121,7 +121,12 @@ impl<'a> Destination<'a> {
                 );
             }
         }
-        let root = Root::open_or_file(place)?;
+        let root = match place {
+            Place::Remote(store) if !source.is_tree => {
+                Root::Remote(store.0.file().cannot("read", place)?)
+            }
+            _ => Root::open_or_file(place)?,
+        };
         let lock = root.lock(place)?;
         let site = Site::at(root, place, None, Intent::Write)?;
         if site.is_tree != source.is_tree {
