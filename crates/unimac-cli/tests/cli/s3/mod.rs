@@ -1,5 +1,6 @@
 //! Buckets. The tests that are ignored start a MinIO on loopback, and take rclone as the other party.
 
+mod copies;
 mod faults;
 mod manifests;
 mod minio;

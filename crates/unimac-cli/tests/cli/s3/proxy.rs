@@ -25,6 +25,11 @@ impl Request {
         self.head.lines().next().unwrap_or_default()
     }
 
+    /// What follows the last slash of its path.
+    pub fn base_name(&self) -> &str {
+        self.line().split(' ').nth(1).and_then(|path| path.rsplit('/').next()).unwrap_or_default()
+    }
+
     pub fn header(&self, name: &str) -> Option<&str> {
         self.head.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(": "))
     }

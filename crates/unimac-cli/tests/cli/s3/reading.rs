@@ -104,9 +104,7 @@ fn status_reads_nothing_and_accept_only_what_is_new() {
         let (run, requests) = cloud.through(arguments, |_| Act::Pass);
         run.is(status).says("new/file");
         let objects = requests.into_iter().filter(|request| request.is("GET", "/tree/"));
-        Vec::from_iter(
-            objects.map(|get| get.line().split(['/', ' ']).rev().nth(2).unwrap().to_owned()),
-        )
+        Vec::from_iter(objects.map(|get| get.base_name().to_owned()))
     };
     assert_eq!(fetched("status @/tree", 1), ["MANIFEST.unimac"]);
     assert_eq!(fetched("accept @/tree", 0), ["MANIFEST.unimac", "file"]);
