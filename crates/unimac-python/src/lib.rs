@@ -18,7 +18,15 @@ mod tree;
 // CPython aligns an object to two words, and PyO3 does not check. Expanded keys need more, so they
 // are kept behind a pointer.
 const _: () = {
-    type Classes = (algorithm::Algorithm, hctr2::Hctr2, key::Key, ssh::PacketMac, stream::Stream);
+    type Classes = (
+        algorithm::Algorithm,
+        hctr2::Hctr2,
+        key::Key,
+        ssh::PacketMac,
+        stream::Stream,
+        tree::Tree,
+        tree::TreeFile,
+    );
     assert!(align_of::<Classes>() <= 2 * size_of::<usize>());
 };
 
@@ -35,7 +43,10 @@ mod _native {
         key::{Key, mac, random_nonce},
         ssh::PacketMac,
         stream::Stream,
-        tree::{accept, is_key_text, keygen, read_batch, scrub, status, tag, verify},
+        tree::{
+            Tree, TreeFile, accept, copy, diff, export, is_key_text, keygen, read_batch, repair,
+            scrub, status, tag, verify,
+        },
     };
 
     #[pymodule_export]

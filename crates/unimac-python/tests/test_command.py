@@ -38,6 +38,11 @@ def test_output_and_statuses_are_the_same(tree, key_file, rot):
         assert ours == theirs and ours[0] == status, arguments
 
 
+def test_it_has_s3(tree, key_file, bucket):
+    assert outcome(INSTALLED, "tag", tree, "--key", key_file, "-m", f"{bucket}/manifest")[0] == 0
+    assert unimac.verify_tree(tree, key_file, manifest=f"{bucket}/manifest")
+
+
 def test_the_package_can_be_run():
     assert outcome(sys.executable, "-m", "unimac", "--help") == outcome(INSTALLED, "--help")
 

@@ -147,7 +147,7 @@ def test_the_text_of_a_key_never_travels(client, submitted, tree, key_file):
 
 
 def test_workers_do_not_claim_to_read_from_the_disk(client, tree, key_file):
-    with pytest.raises(ValueError, match="not both"):
+    with pytest.raises(ValueError, match="neither"):
         verify_tree(tree, key_file, from_disk=True, reader=Reader(client))
 
 

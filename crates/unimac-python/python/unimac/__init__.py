@@ -1,6 +1,7 @@
 """Message authentication codes built on universal hashing.
 
-`mac` and `Key` tag messages, and `tag_tree` and `verify_tree` tag files. `Hctr2` encrypts.
+`mac` and `Key` tag messages, and `tag_tree` and `verify_tree` tag files. `Tree` reads
+files and checks them as it does. `Hctr2` encrypts.
 """
 
 from . import ssh
@@ -16,11 +17,25 @@ from ._native import (
     mac,
     random_nonce,
 )
-from ._report import Finding, Move, Report, ScrubReport
-from ._tree import accept_tree, keygen, scrub_tree, status_tree, tag_tree, verify_tree
+from ._reads import Tree
+from ._report import Copied, CopyReport, Finding, Move, Report, ScrubReport
+from ._tree import (
+    accept_tree,
+    copy_tree,
+    diff_tree,
+    export_tree,
+    keygen,
+    repair_tree,
+    scrub_tree,
+    status_tree,
+    tag_tree,
+    verify_tree,
+)
 
 __all__ = [
     "Algorithm",
+    "Copied",
+    "CopyReport",
     "Finding",
     "Hctr2",
     "Key",
@@ -29,13 +44,18 @@ __all__ = [
     "Report",
     "ScrubReport",
     "Stream",
+    "Tree",
     "__version__",
     "accept_tree",
     "algorithms",
     "backend",
+    "copy_tree",
+    "diff_tree",
+    "export_tree",
     "keygen",
     "mac",
     "random_nonce",
+    "repair_tree",
     "scrub_tree",
     "ssh",
     "status_tree",

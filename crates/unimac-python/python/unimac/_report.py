@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import starmap
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -18,7 +19,7 @@ _SHOWN = 5
 class Finding:
     """One path that is not as it was sealed."""
 
-    problem: Literal["changed", "missing", "added", "unreadable"]
+    problem: Literal["changed", "missing", "added", "unreadable", "unwritable"]
     path: str
     """Relative to the tree. Whoever can write there chose it, so print it with `repr`."""
     detail: str | None
@@ -29,6 +30,8 @@ class Finding:
     """The bytes of the bad pieces, each from its start up to but not including its end."""
     settled: bool = field(default=False, compare=False)
     """Whether the run accepts this difference, or has mended it."""
+    copy: int | None = None
+    """Which of the `copies` of `copy_tree` it is about, from 0. None is the source."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -47,7 +50,7 @@ class Report:
 
     verdict: Literal["intact", "differs", "incomplete"]
     """Intact: the manifest describes the tree, perhaps because differences were just accepted.
-    Incomplete: no difference was refused, but some paths could not be read."""
+    Incomplete: no difference was refused, but some paths could not be read or written."""
     findings: tuple[Finding, ...]
     # With `Any` and not `str`, a program that has only local trees needs no cast.
     manifest: Path | Any
@@ -83,6 +86,16 @@ class Report:
     """How many files are damaged, those that have moved included."""
     not_kept: int = 0
     """How many sealed folders, links and special files the storage cannot hold."""
+    unwritable: int = 0
+    """How many paths a copy or a repair could not write."""
+    settled: int = 0
+    """How many findings the run has accepted or mended."""
+    retimed: int = 0
+    """How many intact files have had new times sealed, or in a diff have other times."""
+    listed: int = 0
+    """How many files a `check_list` agrees with, or an export has listed."""
+    unlisted: int = 0
+    """How many files a `check_list` does not name."""
     authenticated: bool = True
     """False only with `salvage`, whose findings prove nothing."""
 
@@ -91,14 +104,18 @@ class Report:
 
     def check(self) -> Self:
         """Return the report if it is true. Otherwise raise `MismatchError` if the tree differs,
-        or `OSError` if it is only that some paths could not be read."""
+        or `OSError` if it is only that some paths could not be read or written."""
         if self:
             return self
         left = [finding for finding in self.findings if not finding.settled]
         damaged = {move.to for move in self.moves if move.cause == "damaged"}
         damaged |= {finding.path for finding in left if finding.cause == "damaged"}
         left.sort(key=lambda finding: finding.path not in damaged)
-        words = [f"{'damaged' if f.path in damaged else f.problem} {f.path!r}" for f in left]
+        words = [
+            f"{'damaged' if finding.path in damaged else finding.problem} {finding.path!r}"
+            + ("" if finding.copy is None else f" in copy {finding.copy}")
+            for finding in left
+        ]
         if len(words) > _SHOWN:
             words[_SHOWN:] = [f"and {len(words) - _SHOWN} more"]
         if not self.authenticated:
@@ -106,7 +123,7 @@ class Report:
         subject, details = repr(os.fspath(self.manifest)), ", ".join(words)
         if self.verdict == "differs":
             raise MismatchError(f"the data does not verify against {subject}: {details}")
-        raise OSError(f"not all that {subject} seals could be checked: {details}")
+        raise OSError(f"the run on {subject} is incomplete: {details}")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -129,6 +146,27 @@ class ScrubReport(Report):
     """The least chance that the sample finds damage, if 1% of the bytes lie in bad pieces."""
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Copied(Report):
+    """What became of one copy. Its `bytes` were written, and its `unchanged` needed nothing."""
+
+    path: Path | str
+    """Where it is. A `str` is a URL."""
+    copied: int
+    """How many paths were written."""
+    deleted: int
+    """How many paths were removed."""
+    kept: int
+    """How many paths stay, for want of `delete`, though the source no longer has them."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class CopyReport(Report):
+    """Its counts are about the source. Its verdict and findings cover the copies too."""
+
+    copies: tuple[Copied, ...]
+
+
 def report(fields: dict[str, Any]) -> Report:
     return Report(**_converted(fields))
 
@@ -136,6 +174,15 @@ def report(fields: dict[str, Any]) -> Report:
 def scrub_report(fields: dict[str, Any]) -> ScrubReport:
     ended = fields.pop("last_round")
     return ScrubReport(**_converted(fields), last_round=ended and datetime.fromisoformat(ended))
+
+
+def copy_report(fields: dict[str, Any]) -> CopyReport:
+    def copied(index: int, copy: dict[str, Any]) -> Copied:
+        copy["findings"] = [finding for finding in fields["findings"] if finding[-1] == index]
+        return Copied(**_converted(copy))
+
+    copies = tuple(starmap(copied, enumerate(fields.pop("copies"))))
+    return CopyReport(**_converted(fields), copies=copies)
 
 
 def _converted(fields: dict[str, Any]) -> dict[str, Any]:
@@ -147,8 +194,9 @@ def _converted(fields: dict[str, Any]) -> dict[str, Any]:
             cause=cause,
             ranges=None if ranges is None else tuple(ranges),
             settled=settled,
+            copy=copy,
         )
-        for problem, name, detail, cause, ranges, settled in fields["findings"]
+        for problem, name, detail, cause, ranges, settled, copy in fields["findings"]
     )
     moves = (
         Move(from_=os.fsdecode(old), to=os.fsdecode(new), cause=cause)

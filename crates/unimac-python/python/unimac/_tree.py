@@ -7,10 +7,10 @@ from datetime import timedelta
 from typing import TYPE_CHECKING, Literal
 
 from . import _native
-from ._report import Report, ScrubReport, report, scrub_report
+from ._report import CopyReport, Report, ScrubReport, copy_report, report, scrub_report
 
 if TYPE_CHECKING:
-    from _typeshed import StrPath
+    from _typeshed import StrPath, SupportsWrite
 
     from .dask import Reader
 
@@ -39,6 +39,7 @@ def tag_tree(
     piece_size: int | None = None,
     follow_links: bool | None = None,
     expect_label: str | None = None,
+    check_list: StrPath | None = None,
     state: StrPath | None = None,
     progress: Callable[[int], object] | None = None,
 ) -> Report:
@@ -48,7 +49,8 @@ def tag_tree(
     written unless `update` accepts every difference or `add` accepts added paths. `force`
     replaces a manifest that does not authenticate, and `expect_label` demands one with that label.
     `algorithm`, `label`, `excludes`, `modes`, `format`, `piece_size` and `follow_links` stay as
-    they were sealed unless given.
+    they were sealed unless given. With `check_list`, another tool's list such as a SHA256SUMS,
+    nothing is written unless the files agree with it.
 
     These mean the same to every function on trees. `key_file` is the key's path, or its text;
     without it, the key is found as the command finds it. `state` is a folder for spare manifests
@@ -70,6 +72,7 @@ def verify_tree(
     from_disk: bool = False,
     salvage: bool = False,
     latest: bool = False,
+    tar: bool = False,
     state: StrPath | None = None,
     progress: Callable[[int], object] | None = None,
 ) -> Report:
@@ -80,7 +83,8 @@ def verify_tree(
     than the last one in `state`.
 
     `from_disk` reads past the system's cache. `salvage` compares what is left of a damaged
-    manifest, which proves nothing: its report is always false.
+    manifest, which proves nothing: its report is always false. With `tar`, `path` is an
+    uncompressed tar archive of the tree, and `manifest` must be given.
     """
     return report(_native.verify(locals()))
 
@@ -148,3 +152,69 @@ def scrub_tree(
     random by size, and needs no `state`.
     """
     return scrub_report(_native.scrub(locals()))
+
+
+def copy_tree(
+    path: StrPath,
+    copies: Sequence[StrPath],
+    key_file: StrPath | bytes | None = None,
+    *,
+    delete: bool = False,
+    manifest: StrPath | None = None,
+    label: str | None = None,
+    only: Sequence[StrPath] = (),
+    threads: int | None = None,
+    state: StrPath | None = None,
+    progress: Callable[[int], object] | None = None,
+) -> CopyReport:
+    """Make or refresh each of `copies`, from one read of the tree, and read them back.
+
+    A file that is not as it was sealed is not copied. A tree with no manifest is tagged as it is
+    read, and is not written to. In a copy, only what its own manifest seals is ever replaced, and
+    is removed only with `delete`.
+    """
+    return copy_report(_native.copy(locals()))
+
+
+def repair_tree(
+    path: StrPath,
+    copies: Sequence[StrPath],
+    key_file: StrPath | bytes | None = None,
+    *,
+    edited: bool = False,
+    dry_run: bool = False,
+    manifest: StrPath | None = None,
+    label: str | None = None,
+    only: Sequence[StrPath] = (),
+    threads: int | None = None,
+    state: StrPath | None = None,
+    progress: Callable[[int], object] | None = None,
+) -> Report:
+    """Mend damaged, unreadable and missing files, from any of `copies` that have the pieces.
+
+    Each piece is checked before it is used, so the copies need neither a manifest nor trust.
+    `edited` also undoes edits, and `dry_run` changes nothing. The bytes that are replaced are kept
+    in `state`, if that is given.
+    """
+    return report(_native.repair(locals()))
+
+
+def diff_tree(old: StrPath, new: StrPath, key_file: StrPath | bytes | None = None) -> Report:
+    """Tell how two manifests differ, and read no file. A tree stands for its manifest."""
+    return report(_native.diff(locals()))
+
+
+def export_tree(
+    path: StrPath,
+    output: SupportsWrite[bytes],
+    key_file: StrPath | bytes | None = None,
+    *,
+    manifest: StrPath | None = None,
+    label: str | None = None,
+    only: Sequence[StrPath] = (),
+    threads: int | None = None,
+    state: StrPath | None = None,
+    progress: Callable[[int], object] | None = None,
+) -> Report:
+    """Verify a tree and, if all is intact, write its SHA256SUMS to the binary file `output`."""
+    return report(_native.export(locals()))

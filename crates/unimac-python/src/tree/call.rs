@@ -43,6 +43,10 @@ impl<'py> Call<'py> {
         Ok(self.get::<Location>(name)?.0)
     }
 
+    pub fn places(&self, name: &str) -> PyResult<Vec<Place>> {
+        Ok(self.list::<Vec<Location>>(name)?.into_iter().map(|location| location.0).collect())
+    }
+
     pub fn optional_place(&self, name: &str) -> PyResult<Option<Place>> {
         Ok(self.get::<Option<Location>>(name)?.map(|location| location.0))
     }

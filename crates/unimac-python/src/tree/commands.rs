@@ -5,8 +5,10 @@ use std::path::PathBuf;
 
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use pyo3::types::PyBytes;
 use unimac_files::{
-    Accept, AcceptOptions, MasterKey, ScrubOptions, TagOptions, TreeOptions, VerifyOptions,
+    Accept, AcceptOptions, CopyOptions, MasterKey, RepairOptions, ScrubOptions, TagOptions,
+    TreeOptions, VerifyOptions,
 };
 
 use super::call::{Call, KeySource, Time};
@@ -15,7 +17,7 @@ use super::raise;
 use super::report::{self, Fields};
 use super::run::run;
 use crate::algorithm::Algorithm;
-use crate::argument::Argument;
+use crate::argument::{Argument, refuse, wrong_type};
 
 #[pyfunction]
 pub fn keygen(py: Python<'_>, file: Argument<PathBuf>) -> PyResult<()> {
@@ -45,6 +47,7 @@ pub fn tag(call: Call<'_>) -> PyResult<Fields<'_>> {
     options.follow_links = call.get("follow_links")?;
     options.expect_label = call.get("expect_label")?;
     options.state = call.get("state")?;
+    options.check_list = call.get("check_list")?;
     let cluster = Cluster::of(&call, &path, [&key].into_iter().chain(&new_key))?;
     let (report, findings) = run(&call, cluster.as_ref(), |observer| {
         let (key, new_key) = (key.load()?, new_key.as_ref().map(KeySource::load).transpose()?);
@@ -66,16 +69,15 @@ pub fn verify(call: Call<'_>) -> PyResult<Fields<'_>> {
     options.from_disk = call.get("from_disk")?;
     options.salvage = call.get("salvage")?;
     options.latest = call.get("latest")?;
-    let cluster = Cluster::of(&call, &path, [&key])?;
-    if options.from_disk && cluster.is_some() {
-        return Err(PyValueError::new_err(
-            "workers read through their caches: give `from_disk` or `reader`, not both",
-        ));
+    let (is_tar, cluster) = (call.get("tar")?, Cluster::of(&call, &path, [&key])?);
+    if cluster.is_some() && (is_tar || options.from_disk) {
+        let why = "workers read files through their caches, so `reader` goes with neither `tar` nor `from_disk`";
+        return Err(PyValueError::new_err(why));
     }
+    let check = if is_tar { unimac_files::verify_tar } else { unimac_files::verify };
     options.workers = cluster.as_ref().map(|cluster| cluster as _);
-    let (report, findings) = run(&call, cluster.as_ref(), |observer| {
-        unimac_files::verify(&path, &key.load()?, &options, observer)
-    })?;
+    let (report, findings) =
+        run(&call, cluster.as_ref(), |observer| check(&path, &key.load()?, &options, observer))?;
     report::fields(call.py(), &report, &findings)
 }
 
@@ -114,4 +116,57 @@ pub fn scrub(call: Call<'_>) -> PyResult<Fields<'_>> {
     let (report, findings) =
         run(&call, None, |observer| unimac_files::scrub(&path, &key.load()?, &options, observer))?;
     report::scrub_fields(call.py(), &report, &findings)
+}
+
+#[pyfunction]
+pub fn copy(call: Call<'_>) -> PyResult<Fields<'_>> {
+    let (path, key) = (call.place("path")?, call.get::<KeySource>("key_file")?);
+    let copies = call.places("copies")?;
+    let mut options = CopyOptions::default();
+    options.tree = call.tree_options()?;
+    options.delete = call.get("delete")?;
+    let (report, findings) = run(&call, None, |observer| {
+        unimac_files::copy(&path, &copies, &key.load()?, &options, observer)
+    })?;
+    report::copy_fields(call.py(), &report, &findings)
+}
+
+#[pyfunction]
+pub fn repair(call: Call<'_>) -> PyResult<Fields<'_>> {
+    let (path, key) = (call.place("path")?, call.get::<KeySource>("key_file")?);
+    let copies = call.places("copies")?;
+    let mut options = RepairOptions::default();
+    options.tree = call.tree_options()?;
+    options.edited = call.get("edited")?;
+    options.dry_run = call.get("dry_run")?;
+    let (report, findings) = run(&call, None, |observer| {
+        unimac_files::repair(&path, &copies, &key.load()?, &options, observer)
+    })?;
+    report::fields(call.py(), &report, &findings)
+}
+
+#[pyfunction]
+pub fn diff(call: Call<'_>) -> PyResult<Fields<'_>> {
+    let (old, new) = (call.place("old")?, call.place("new")?);
+    let key = call.get::<KeySource>("key_file")?;
+    let (report, findings) =
+        run(&call, None, |observer| unimac_files::diff(&old, &new, &key.load()?, observer))?;
+    report::fields(call.py(), &report, &findings)
+}
+
+#[pyfunction]
+pub fn export(call: Call<'_>) -> PyResult<Fields<'_>> {
+    let (py, output) = (call.py(), call.object("output")?);
+    let (path, key) = (call.place("path")?, call.get::<KeySource>("key_file")?);
+    let (options, mut list) = (call.tree_options()?, Vec::new());
+    let write =
+        output.getattr("write").map_err(|_| wrong_type(&output, "a binary file for `output`"))?;
+    let write = |bytes: &[u8]| write.call1((PyBytes::new(py, bytes),));
+    // A file that is closed, or open for text or for reading, should fail before hours of work.
+    write(b"").map_err(|error| refuse(py, error, "output: "))?;
+    let (report, findings) = run(&call, None, |observer| {
+        unimac_files::export(&path, &key.load()?, &options, &mut list, observer)
+    })?;
+    write(&list)?;
+    report::fields(py, &report, &findings)
 }

@@ -3,6 +3,7 @@
 mod call;
 mod cluster;
 mod commands;
+mod reads;
 mod remote;
 mod report;
 mod run;
@@ -12,18 +13,19 @@ use pyo3::prelude::*;
 use unimac_files::{Error, ErrorKind};
 
 pub use call::is_key_text;
-pub use commands::{accept, keygen, scrub, status, tag, verify};
+pub use commands::{accept, copy, diff, export, keygen, repair, scrub, status, tag, verify};
+pub use reads::{Tree, TreeFile};
 pub use remote::read_batch;
 
 use crate::error::MismatchError;
 
 fn raise(error: Error) -> PyErr {
-    use ErrorKind::{BadKey, NoKey, NoManifest, OldFormat, SpecialFile, Usage};
+    use ErrorKind::{BadKey, NoKey, NoManifest, NotSealed, OldFormat, SpecialFile, Usage};
 
     let message = error.to_string();
     match error.kind() {
         kind if kind.is_inauthentic() => MismatchError::new_err(message),
-        NoKey | NoManifest => PyFileNotFoundError::new_err(message),
+        NoKey | NoManifest | NotSealed => PyFileNotFoundError::new_err(message),
         BadKey | OldFormat | SpecialFile | Usage => PyValueError::new_err(message),
         _ => PyOSError::new_err(message),
     }

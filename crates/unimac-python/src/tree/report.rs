@@ -2,7 +2,7 @@
 
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use unimac_files::{Cause, Finding, Place, Report, ScrubReport};
+use unimac_files::{Cause, CopyReport, Finding, Place, Report, ScrubReport};
 
 pub type Fields<'py> = Bound<'py, PyDict>;
 
@@ -22,7 +22,15 @@ pub fn fields<'py>(
     let findings = findings.iter().map(|f| {
         let ranges =
             f.ranges.as_ref().map(|all| Vec::from_iter(all.iter().map(|r| (r.start, r.end))));
-        (f.problem.to_string(), f.name.as_bytes(), &f.detail, word(f.cause), ranges, f.settled)
+        (
+            f.problem.to_string(),
+            f.name.as_bytes(),
+            &f.detail,
+            word(f.cause),
+            ranges,
+            f.settled,
+            f.copy,
+        )
     });
     let moves = report.moves.iter().map(|m| (m.from.as_bytes(), m.to.as_bytes(), word(m.cause)));
     let (fields, header) = (PyDict::new(py), &report.header);
@@ -34,6 +42,7 @@ pub fn fields<'py>(
     fields.set_item("key_id", header.key_id.to_string())?;
     fields.set_item("tree", header.tree.map(|tree| tree.to_string()))?;
     copy_members!(fields, report; unchanged, changed, missing, added, unreadable, damaged, not_kept);
+    copy_members!(fields, report; unwritable, settled, retimed, listed, unlisted);
     copy_members!(fields, report; bytes, written, authenticated);
     copy_members!(fields, header; label, created, excludes, modes);
     copy_members!(fields, header; format, generation, piece_size, follow_links);
@@ -48,6 +57,23 @@ pub fn scrub_fields<'py>(
     let fields = fields(py, &scrub.report, findings)?;
     copy_members!(fields, scrub; read, total, round_bytes, round_complete, last_round);
     copy_members!(fields, scrub; sampled, confidence);
+    Ok(fields)
+}
+
+/// The findings are left with the whole. Each says which copy it is about.
+pub fn copy_fields<'py>(
+    py: Python<'py>,
+    whole: &CopyReport,
+    findings: &[Finding],
+) -> PyResult<Fields<'py>> {
+    let copies = whole.copies.iter().map(|copy| {
+        let fields = fields(py, &copy.report, &[])?;
+        fields.set_item("path", place(py, &copy.place)?)?;
+        copy_members!(fields, copy; copied, deleted, kept);
+        Ok(fields)
+    });
+    let fields = fields(py, &whole.report, findings)?;
+    fields.set_item("copies", copies.collect::<PyResult<Vec<_>>>()?)?;
     Ok(fields)
 }
 
