@@ -5,6 +5,7 @@ mod argument;
 mod batch;
 #[allow(unsafe_code)]
 mod buffer;
+mod channel;
 mod command;
 mod error;
 #[allow(unsafe_code)]
@@ -20,6 +21,8 @@ mod tree;
 const _: () = {
     type Classes = (
         algorithm::Algorithm,
+        channel::Receiver,
+        channel::Sender,
         hctr2::Hctr2,
         key::Key,
         ssh::PacketMac,
@@ -37,8 +40,9 @@ mod _native {
     #[pymodule_export]
     use crate::{
         algorithm::{Algorithm, algorithms, backend},
+        channel::{Receiver, Sender, channel},
         command::command,
-        error::MismatchError,
+        error::{MismatchError, ReplayedError, StaleError},
         hctr2::Hctr2,
         key::{Key, mac, random_nonce},
         ssh::PacketMac,

@@ -95,6 +95,8 @@ print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
 def test_a_million_calls_leak_nothing():
     data, text, name = bytearray(64), "text", "lemac"
     strided, tag = memoryview(data)[::2], KEY.tag(NONCE, data)
+    sender, _ = unimac.channel(name, SECRET, NONCE, "initiator")
+    _, receiver = unimac.channel(name, SECRET, NONCE, "responder")
     calls = [
         lambda: unimac.mac(name, SECRET, NONCE, data),
         lambda: unimac.random_nonce(16),
@@ -106,6 +108,8 @@ def test_a_million_calls_leak_nothing():
         lambda: KEY.verify(NONCE, data, NONCE),
         lambda: KEY.tag_batch([(NONCE, data)]),
         lambda: KEY.verify_batch([(NONCE, data)], [NONCE]),
+        lambda: receiver.unwrap(sender.wrap(data)),
+        lambda: receiver.unwrap(data),
         lambda: KEY.tag(data, text),
         lambda: KEY.tag(NONCE, strided),
     ]
@@ -123,7 +127,7 @@ def test_a_million_calls_leak_nothing():
 
     (references, blocks, resident), later = after(10_000), after(1_000_000)
     assert later[0] == references
-    # The smallest leak in one kind of call would be 100,000 blocks, or 3 MB.
+    # The smallest leak in one kind of call would be 70,000 blocks, or 2 MB.
     assert later[1] - blocks < 1000
     assert later[2] - resident < 1 << 20
 

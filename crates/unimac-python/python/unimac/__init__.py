@@ -1,7 +1,7 @@
 """Message authentication codes built on universal hashing.
 
-`mac` and `Key` tag messages, and `tag_tree` and `verify_tree` tag files. `Tree` reads
-files and checks them as it does. `Hctr2` encrypts.
+`channel` guards packets, and `mac` and `Key` tag single messages. `tag_tree` and `verify_tree` tag
+files, and `Tree` checks files as it reads them. `Hctr2` encrypts.
 """
 
 from . import ssh
@@ -11,9 +11,14 @@ from ._native import (
     Hctr2,
     Key,
     MismatchError,
+    Receiver,
+    ReplayedError,
+    Sender,
+    StaleError,
     Stream,
     algorithms,
     backend,
+    channel,
     mac,
     random_nonce,
 )
@@ -41,14 +46,19 @@ __all__ = [
     "Key",
     "MismatchError",
     "Move",
+    "Receiver",
+    "ReplayedError",
     "Report",
     "ScrubReport",
+    "Sender",
+    "StaleError",
     "Stream",
     "Tree",
     "__version__",
     "accept_tree",
     "algorithms",
     "backend",
+    "channel",
     "copy_tree",
     "diff_tree",
     "export_tree",

@@ -10,6 +10,9 @@ SSH_KEY_LEN: int
 class MismatchError(ValueError):
     valid: Sequence[bool]
 
+class ReplayedError(MismatchError): ...
+class StaleError(MismatchError): ...
+
 @final
 class Algorithm:
     def __new__(cls, name: str | Algorithm) -> Self: ...
@@ -65,6 +68,16 @@ class Stream:
     def copy(self) -> Stream: ...
 
 @final
+class Sender:
+    @property
+    def overhead(self) -> int: ...
+    def wrap(self, payload: ReadableBuffer) -> bytes: ...
+
+@final
+class Receiver:
+    def unwrap(self, packet: ReadableBuffer) -> bytes: ...
+
+@final
 class PacketMac:
     def __new__(cls, name: str, key: ReadableBuffer) -> Self: ...
     @property
@@ -90,6 +103,12 @@ class Hctr2:
 
 def algorithms() -> list[Algorithm]: ...
 def backend() -> str: ...
+def channel(
+    algorithm: str | Algorithm,
+    secret: ReadableBuffer,
+    session: ReadableBuffer,
+    role: Literal["initiator", "responder"],
+) -> tuple[Sender, Receiver]: ...
 def mac(
     algorithm: str | Algorithm, key: ReadableBuffer, nonce: ReadableBuffer, data: ReadableBuffer
 ) -> bytes: ...
