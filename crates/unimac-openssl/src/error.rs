@@ -7,6 +7,8 @@ pub enum Error {
     Library(unimac::Error),
     /// The parameter of this name has the wrong type.
     Parameter(String),
+    /// The setting `shared_names` has this value.
+    SharedNames(String),
     Buffer,
     Cipher,
     NoKey,
@@ -35,7 +37,11 @@ impl Reason {
 impl Error {
     pub fn reason(&self) -> Reason {
         match self {
-            Self::Library(_) | Self::Parameter(_) | Self::Buffer | Self::Cipher => Reason::Argument,
+            Self::Library(_)
+            | Self::Parameter(_)
+            | Self::SharedNames(_)
+            | Self::Buffer
+            | Self::Cipher => Reason::Argument,
             Self::NoKey | Self::NoNonce | Self::NoMessage => Reason::Order,
             Self::Internal => Reason::Internal,
         }
@@ -53,6 +59,9 @@ impl fmt::Display for Error {
         f.write_str(match self {
             Self::Library(error) => return error.fmt(f),
             Self::Parameter(name) => return write!(f, "the parameter '{name}' has the wrong type"),
+            Self::SharedNames(value) => {
+                return write!(f, "the setting 'shared_names' must be yes or no, not {value:?}");
+            }
             Self::Buffer => "a buffer is null or has an impossible length",
             Self::Cipher => "the parameter 'cipher' may only name AES with the key's own size",
             Self::NoKey => "no key is set",

@@ -10,7 +10,7 @@ use crate::abi::{Dispatch, dispatch_table};
 use crate::context::{Context, Settings};
 use crate::error::Error;
 use crate::param::{self, OCTET_STRING, Param, UNSIGNED_INTEGER, UTF8_STRING};
-use crate::provider::{Core, Provider};
+use crate::upcalls::Core;
 
 /// OpenSSL does not tell `newctx` or `get_params` which algorithm they are called for, so each
 /// row of the table needs its own copy of the two. These are enough copies for 64 rows.
@@ -43,7 +43,11 @@ const fn implementation<const ROW: usize>() -> &'static [Dispatch] {
     }
 }
 
-const GETTABLE: &[Param] = &[Param::descriptor(c"size", UNSIGNED_INTEGER), Param::END];
+const GETTABLE: &[Param] = &[
+    Param::descriptor(c"size", UNSIGNED_INTEGER),
+    Param::descriptor(c"block-size", UNSIGNED_INTEGER),
+    Param::END,
+];
 const SETTABLE: &[Param] = &[
     Param::descriptor(c"key", OCTET_STRING),
     Param::descriptor(c"iv", OCTET_STRING),
@@ -56,9 +60,10 @@ struct Handle {
     context: Context,
 }
 
-extern "C" fn newctx<const ROW: usize>(provider: &Provider) -> Option<Box<Handle>> {
+/// OpenSSL passes the provider's context, which begins with its [`Core`].
+extern "C" fn newctx<const ROW: usize>(core: &Core) -> Option<Box<Handle>> {
     let context = Context::new(*Algorithm::all().get(ROW)?);
-    Some(Box::new(Handle { core: provider.core, context }))
+    Some(Box::new(Handle { core: *core, context }))
 }
 
 extern "C" fn dupctx(Handle { core, context }: &Handle) -> Box<Handle> {
@@ -160,8 +165,12 @@ unsafe extern "C" fn finish(
 /// As [`param::each_mut`].
 unsafe fn describe(algorithm: Algorithm, params: *mut Param) -> Result<(), Error> {
     // SAFETY: the caller's promise.
-    let mut sizes = unsafe { param::each_mut(params) }.filter(|param| param.name() == b"size");
-    sizes.try_for_each(|size| size.set_integer(algorithm.tag_len()))
+    unsafe { param::each_mut(params) }.try_for_each(|param| match param.name() {
+        b"size" => param.set_integer(algorithm.tag_len()),
+        // The block of SHA-256 or of AES, as the default provider reports for HMAC and CMAC.
+        b"block-size" => param.set_integer(if algorithm.name() == "hmac-sha256" { 64 } else { 16 }),
+        _ => Ok(()),
+    })
 }
 
 unsafe extern "C" fn get_params<const ROW: usize>(params: *mut Param) -> c_int {

@@ -58,6 +58,11 @@ impl Param {
         Self { key: key.as_ptr(), data_type, data_size, ..Self::END }
     }
 
+    /// A request that OpenSSL point `answer` at a string.
+    pub fn text_request(key: &'static CStr, answer: *mut *const c_char) -> Self {
+        Self { data: answer.cast(), ..Self::descriptor(key, UTF8_PTR) }
+    }
+
     #[inline]
     pub fn name(&self) -> &[u8] {
         // SAFETY: only the terminator has no key, and `each` never yields it.
@@ -68,6 +73,10 @@ impl Param {
     pub fn get(&self, data_type: c_uint) -> Result<&[u8], Error> {
         if self.data_type != data_type {
             return Err(self.malformed());
+        }
+        if data_type == UTF8_STRING && self.data_size == 0 && !self.data.is_null() {
+            // SAFETY: text of size 0 ends in a NUL. The default provider relies on that too.
+            return Ok(unsafe { CStr::from_ptr(self.data.cast()) }.to_bytes());
         }
         // SAFETY: `data` is null or has `data_size` bytes.
         unsafe { bytes(self.data.cast(), self.data_size) }

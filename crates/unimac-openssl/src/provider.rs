@@ -1,16 +1,17 @@
-//! The functions of provider-base(7): loading, listing algorithms and reporting errors.
+//! The functions of provider-base(7): loading, and listing algorithms and reasons.
 
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
-use std::mem::{MaybeUninit, transmute};
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::mem::MaybeUninit;
 use std::ptr::null;
 
 use unimac::Algorithm;
 
-use crate::abi::{Dispatch, Item, OP_MAC, Offer, dispatch_table, id};
+use crate::abi::{Dispatch, Item, OP_MAC, Offer, dispatch_table};
 use crate::error::{Error, Reason};
 use crate::mac::IMPLEMENTATIONS;
+use crate::names::{self, SharedNames};
 use crate::param::{self, Param, UNSIGNED_INTEGER, UTF8_PTR};
+use crate::upcalls::Core;
 
 const VERSION: &CStr =
     match CStr::from_bytes_with_nul(concat!(env!("CARGO_PKG_VERSION"), "\0").as_bytes()) {
@@ -19,61 +20,35 @@ const VERSION: &CStr =
     };
 
 /// One loaded instance. It owns all that it allocates, since OpenSSL may unload the module.
-pub struct Provider {
-    pub core: Core,
+#[repr(C)]
+struct Provider {
+    /// First, because `mac` takes a pointer to the provider as one to this.
+    core: Core,
     offers: Vec<Offer>,
     /// The names and descriptions that `offers` point into.
-    _texts: Vec<[CString; 2]>,
-}
-
-/// The way back into libcrypto. It is valid while the provider is loaded, which every context of
-/// ours ensures by holding a reference to its `EVP_MAC`.
-#[derive(Clone, Copy)]
-pub struct Core {
-    handle: *const c_void,
-    new_error: NewError,
-    set_error: SetError,
-}
-
-type NewError = unsafe extern "C" fn(*const c_void);
-/// The last argument is a `va_list`.
-type SetError = unsafe extern "C" fn(*const c_void, u32, *const c_char, *mut [u64; 4]);
-
-impl Core {
-    /// Runs the body of a function that returns 1 on success, and lets no panic out.
-    #[inline(always)]
-    pub fn guard(&self, body: impl FnOnce() -> Result<(), Error>) -> c_int {
-        let result = catch_unwind(AssertUnwindSafe(body)).unwrap_or(Err(Error::Internal));
-        result.map_err(|error| self.raise(&error)).is_ok().into()
-    }
-
-    #[cold]
-    fn raise(&self, error: &Error) {
-        let format = CString::new(error.to_string().replace('%', "%%")).unwrap_or_default();
-        // SAFETY: stable Rust cannot make a `va_list`, but this format takes nothing from it. On
-        // x86, ARM, POWER, RISC-V and s390x one is passed as a single pointer, to at most 32 bytes
-        // that the callee may copy.
-        unsafe {
-            (self.new_error)(self.handle);
-            (self.set_error)(self.handle, error.reason() as u32, format.as_ptr(), &mut [0; 4]);
-        }
-    }
+    texts: Vec<CString>,
 }
 
 impl Provider {
-    fn new(core: Core) -> Self {
-        let texts = Vec::from_iter(Algorithm::all().iter().map(|algorithm| {
-            let description = format!("{algorithm} ({})", algorithm.status());
-            [algorithm.name().to_uppercase(), description]
-                .map(|s| CString::new(s).unwrap_or_default())
-        }));
-        let offers = texts.iter().zip(IMPLEMENTATIONS).map(|([name, description], table)| Offer {
-            names: name.as_ptr(),
-            properties: c"provider=unimac".as_ptr(),
-            implementation: table.as_ptr(),
-            description: description.as_ptr(),
-        });
-        Self { core, offers: offers.chain([Offer::END]).collect(), _texts: texts }
+    fn new(core: Core) -> Result<Self, Error> {
+        let shared = SharedNames::parse(core.setting(SharedNames::SETTING)?)?;
+        let mut provider = Self { core, offers: Vec::new(), texts: Vec::new() };
+        for (algorithm, table) in Algorithm::all().iter().zip(IMPLEMENTATIONS) {
+            let description = provider.keep(format!("{algorithm} ({})", algorithm.status()));
+            for name in names::of(algorithm, shared) {
+                let names = provider.keep(name);
+                let (properties, implementation) = (c"provider=unimac".as_ptr(), table.as_ptr());
+                provider.offers.push(Offer { names, properties, implementation, description });
+            }
+        }
+        provider.offers.push(Offer::END);
+        Ok(provider)
+    }
+
+    /// A C string that lasts as long as the provider.
+    fn keep(&mut self, text: String) -> *const c_char {
+        self.texts.push(CString::new(text).unwrap_or_default());
+        self.texts[self.texts.len() - 1].as_ptr()
     }
 }
 
@@ -91,21 +66,13 @@ unsafe extern "C" fn OSSL_provider_init(
         PROVIDER_QUERY_OPERATION => query_operation,
         PROVIDER_GET_REASON_STRINGS => get_reason_strings,
     };
-    // SAFETY: OpenSSL terminates its table.
-    let found =
-        [id::CORE_NEW_ERROR, id::CORE_VSET_ERROR].map(|id| unsafe { Dispatch::find(upcalls, id) });
-    let [Some(new_error), Some(set_error)] = found else { return 0 };
-    // SAFETY: these are the types that <openssl/core_dispatch.h> gives those numbers.
-    let core = unsafe {
-        Core {
-            handle,
-            new_error: transmute::<*const c_void, NewError>(new_error),
-            set_error: transmute::<*const c_void, SetError>(set_error),
-        }
-    };
-    functions.write(FUNCTIONS.as_ptr());
-    provider.write(Box::new(Provider::new(core)));
-    1
+    // SAFETY: they are OpenSSL's arguments.
+    let Some(core) = (unsafe { Core::new(handle, upcalls) }) else { return 0 };
+    core.guard(|| {
+        provider.write(Box::new(Provider::new(core)?));
+        functions.write(FUNCTIONS.as_ptr());
+        Ok(())
+    })
 }
 
 extern "C" fn teardown(_: Box<Provider>) {}
