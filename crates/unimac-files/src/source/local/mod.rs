@@ -13,6 +13,7 @@ use std::io;
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 
@@ -28,8 +29,9 @@ use super::{Abilities, Child, Reader, Source};
 use crate::model::entry::{Described, Kind};
 use crate::model::name::{Name, below};
 
-/// A folder's entries are described by several threads if it has this many, or if it is far away.
+/// A folder's entries are described by several threads if it has this many, or if the first is slow.
 const WIDE: usize = 4096;
+const SLOW: Duration = Duration::from_micros(500);
 /// From this length on, a path is found from the last folder that was listed, and not from the root.
 const LONG_PATH: usize = 1024;
 
@@ -90,6 +92,7 @@ pub struct Local {
     root: Root,
     access: Access,
     storage: Storage,
+    abilities: Abilities,
     describers: Pool,
     deep: Mutex<Cursor>,
     drafts: target::Unsynced,
@@ -97,17 +100,17 @@ pub struct Local {
 
 impl Local {
     pub fn new(root: Root, access: Access) -> Self {
-        let storage = Storage::of(&root.folder);
-        let threads = access.threads.map_or(storage.readers(false), NonZero::get);
-        let describers = Pool::new(threads.min(sys::max_threads()).min(64));
-        Self {
-            root,
-            access,
-            storage,
-            describers,
-            deep: Mutex::default(),
-            drafts: Default::default(),
-        }
+        let (storage, max_readers) = (Storage::of(&root.folder), sys::max_threads());
+        let readers = access
+            .threads
+            .map_or_else(|| storage.readers(access.from_disk), NonZero::get)
+            .min(1 << 16);
+        let cache_caveat = storage.cache_caveat.filter(|_| access.from_disk).map(Into::into);
+        let abilities =
+            Abilities { readers, max_readers, keeps_entries: true, seeks: true, cache_caveat };
+        let (describers, deep, drafts) =
+            (Pool::new(readers.min(64)), Mutex::default(), Default::default());
+        Self { root, access, storage, abilities, describers, deep, drafts }
     }
 
     fn folder(&self, path: &[u8]) -> io::Result<Arc<Folder>> {
@@ -129,17 +132,7 @@ impl Local {
 
 impl Source for Local {
     fn abilities(&self) -> Abilities {
-        Abilities {
-            readers: self.storage.readers(self.access.from_disk),
-            max_readers: sys::max_threads(),
-            keeps_entries: true,
-            seeks: true,
-            cache_caveat: self
-                .storage
-                .cache_caveat
-                .filter(|_| self.access.from_disk)
-                .map(Into::into),
-        }
+        self.abilities.clone()
     }
 
     fn describe(&self, name: &Name) -> io::Result<Described> {
@@ -152,16 +145,22 @@ impl Source for Local {
 
     fn list(&self, name: &Name) -> io::Result<Vec<Child>> {
         let folder = self.folder(name.as_bytes())?;
-        let names = folder.names()?;
-        let is_worth_sharing = names.len() >= if self.storage.is_far { 8 } else { WIDE };
+        let mut names = folder.names()?;
         let describe = |name: Box<[u8]>| {
             let described = self.describe_in(&folder, &name);
             (name, described)
         };
-        Ok(match is_worth_sharing.then(|| self.describers.get()).flatten() {
-            Some(pool) => pool.install(|| names.into_par_iter().map(describe).collect()),
-            None => names.into_iter().map(describe).collect(),
-        })
+        let (mut children, start) = (Vec::with_capacity(names.len()), Instant::now());
+        children.extend(names.pop().map(describe));
+        let is_worth_sharing =
+            names.len() >= if self.storage.is_far || start.elapsed() > SLOW { 8 } else { WIDE };
+        match is_worth_sharing.then(|| self.describers.get()).flatten() {
+            Some(pool) => pool.install(|| {
+                children.par_extend(names.into_par_iter().with_max_len(64).map(describe))
+            }),
+            None => children.extend(names.into_iter().map(describe)),
+        }
+        Ok(children)
     }
 
     fn reader(&self) -> Box<dyn Reader + '_> {

@@ -15,16 +15,17 @@ use crate::source::{Fault, Reader, Take};
 const BLOCK: usize = 4096;
 /// This much stays in a core's cache between the kernel's copy and the hash.
 const BUFFER: usize = 128 << 10;
-/// A direct read has no read-ahead, so each asks for more.
-const DIRECT_BUFFER: usize = 1 << 20;
+/// A direct read has no read-ahead, so each asks for more. The readers share about this much.
+const DIRECT_BUFFERS: usize = 16 << 20;
+const LEAST_DIRECT_BUFFER: usize = 1 << 20;
 /// A file up to this size is read without first checking that it is still the one described.
 const SMALL: u64 = 16 << 10;
 
 struct Buffer(Vec<u8>);
 
 impl Buffer {
-    fn new(from_disk: bool) -> Self {
-        Self(vec![0; BLOCK + if from_disk { DIRECT_BUFFER } else { BUFFER }])
+    fn new(len: usize) -> Self {
+        Self(vec![0; BLOCK + len])
     }
 
     fn aligned(&mut self) -> &mut [u8] {
@@ -139,7 +140,9 @@ pub struct LocalReader<'a> {
 
 impl<'a> LocalReader<'a> {
     pub fn new(source: &'a Local) -> Self {
-        let buffer = Buffer::new(source.access.from_disk);
+        let direct = (DIRECT_BUFFERS / source.abilities.readers.next_power_of_two().max(2))
+            .max(LEAST_DIRECT_BUFFER);
+        let buffer = Buffer::new(if source.access.from_disk { direct } else { BUFFER });
         Self { source, cursor: Cursor::default(), buffer, last: None }
     }
 
@@ -208,7 +211,7 @@ pub struct Uncached {
 
 impl Uncached {
     pub fn new(file: File) -> Self {
-        let (opened, buffer) = (Opened::uncached(file, false), Buffer::new(true));
+        let (opened, buffer) = (Opened::uncached(file, false), Buffer::new(LEAST_DIRECT_BUFFER));
         Self { opened, buffer, offset: 0, unread: 0..0, has_ended: false }
     }
 }

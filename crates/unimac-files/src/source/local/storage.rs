@@ -1,6 +1,7 @@
 //! What kind of storage a folder is on.
 
 use std::num::NonZero;
+use std::sync::OnceLock;
 
 use super::sys::Folder;
 
@@ -24,7 +25,10 @@ pub struct Storage {
 
 impl Storage {
     pub fn readers(self, from_disk: bool) -> usize {
-        let cores = || std::thread::available_parallelism().map_or(1, NonZero::get);
+        // Finding out takes a dozen system calls.
+        static CORES: OnceLock<usize> = OnceLock::new();
+        let cores =
+            || *CORES.get_or_init(|| std::thread::available_parallelism().map_or(1, NonZero::get));
         match self {
             Self { spins: true, .. } => 1,
             Self { is_far: true, .. } => FAR_READERS,
