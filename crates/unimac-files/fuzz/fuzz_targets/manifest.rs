@@ -29,16 +29,18 @@ static SCENE: LazyLock<Scene> = LazyLock::new(|| {
     let folder = tempfile::tempdir().unwrap();
     fs::create_dir(folder.path().join("d")).unwrap();
     fs::write(folder.path().join("d/é f"), "content").unwrap();
+    fs::write(folder.path().join("pieces"), [1; 70_000]).unwrap();
     std::os::unix::fs::symlink("d", folder.path().join("l")).unwrap();
     let key = MasterKey::parse(format!("unimac-key-1:{}", hex::encode(SECRET)).as_bytes()).unwrap();
     let mut options = TagOptions::default();
     options.label = Some("a b".into());
     options.modes = Some(true);
+    options.piece_size = Some(64 << 10);
     options.excludes = Some(vec!["*.o".into()]);
     assert!(tag(&folder.path().into(), &key, &options, &()).unwrap().written);
     let manifest = fs::read(folder.path().join("MANIFEST.unimac")).unwrap();
     let mut seal = [0; 32];
-    hkdf::Hkdf::<Sha256>::new(None, &SECRET).expand(b"unimac 1 seal", &mut seal).unwrap();
+    hkdf::Hkdf::<Sha256>::new(None, &SECRET).expand(b"unimac 2 seal", &mut seal).unwrap();
     Scene { folder, key, seal: Hmac::new_from_slice(&seal).unwrap(), manifest }
 });
 
@@ -103,6 +105,11 @@ libfuzzer_sys::fuzz_target!(|input: (bool, u8, Vec<Edit>)| {
         Err(error) => {
             assert!(!untouched && error.kind().is_inauthentic(), "{error}");
             assert_printable(&error.to_string());
+            options.salvage = true;
+            match verify(&Place::from(folder.path()), key, &options, &Findings) {
+                Ok(report) => assert_eq!(report.verdict, Verdict::Differs),
+                Err(error) => assert!(error.kind().is_inauthentic(), "{error}"),
+            }
         }
     }
 });

@@ -11,7 +11,7 @@ use crate::model::name::Name;
 use crate::source::{Child, Source};
 
 /// No listing begins while those that wait for the walk take this many bytes.
-const BUDGET: usize = 8 << 20;
+const BUDGET: usize = 2 << 20;
 /// A folder with a longer name is left to the walk, which finds it from its parent.
 const LONGEST_NAME: usize = 1024;
 const MOST_THREADS: usize = 64;

@@ -18,7 +18,7 @@ use crate::model::entry::Kind;
 use crate::source::Fault;
 
 /// The window holds this many bytes, and one path more.
-const WINDOW: usize = 8 << 20;
+const WINDOW: usize = 4 << 20;
 /// What a path weighs in the window besides what it has on the heap, and what a span weighs.
 const OVERHEAD: usize = 2 << 10;
 /// The least that a large file is cut into.
@@ -59,14 +59,14 @@ pub fn run<T>(
 ) -> Result<(), Error> {
     let (threads, appetite, capacity, patience) = match engine.workers {
         None => {
-            let appetite = Appetite { cost: 2 << 20, leaves: 2 * engine.threads, low: 1024 };
+            let appetite = Appetite { cost: 2 << 20, leaves: 2 * engine.threads, low: 768 };
             (engine.threads, appetite, WINDOW, Duration::from_millis(1))
         }
         Some(workers) => {
             // Two tasks for each worker, so that one travels while the other is read.
             let threads = (2 * workers.width()).clamp(2, super::MAX_THREADS);
             let appetite = Appetite { cost: remote::TASK, leaves: 0, low: usize::MAX };
-            (threads, appetite, 8 * WINDOW, Duration::from_millis(100))
+            (threads, appetite, 16 * WINDOW, Duration::from_millis(100))
         }
     };
     let crew = Crew::new(appetite);

@@ -9,6 +9,7 @@ pub mod export;
 pub mod keygen;
 pub mod message;
 mod parts;
+mod recall;
 pub mod repair;
 mod ruling;
 mod run;

@@ -2,29 +2,28 @@
 
 use std::collections::BTreeSet;
 use std::num::NonZero;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::parts;
+use super::recall::{read_manifest, state_in};
 use super::site::{Intent, Site};
-use crate::engine::job::{Job, Notes, Schemes};
+use crate::engine::job::{Job, Schemes};
 use crate::engine::judge::{Judge, Judgement};
 use crate::engine::merge::Pair;
 use crate::engine::report::{Observer, Report, Verdict};
 use crate::engine::tally::Tally;
 use crate::engine::{Engine, Hasher, threads_for};
-use crate::error::{Error, ErrorKind, Flaw};
+use crate::error::{Error, ErrorKind};
 use crate::key::master::MasterKey;
-use crate::manifest::{Header, Manifest, first_difference, tree_claimed};
-use crate::model::entry::{Kind, Tags};
-use crate::model::escape::printable;
+use crate::manifest::{Header, Manifest};
+use crate::model::entry::Kind;
 use crate::model::filter::{Filter, Parts};
 use crate::model::name::Name;
 use crate::source::Source;
 use crate::source::local::{Access, sys};
 use crate::source::place::Place;
 use crate::state::State;
-use crate::state::journal::Journal;
 
 /// What the commands on a tagged tree have in common. Begin with the default, and set what differs.
 #[derive(Clone, Debug, Default)]
@@ -57,64 +56,6 @@ pub struct Run<'a> {
     pub asked: Vec<Name>,
     /// A file in the manifest's usual place that is not to count as added.
     pub bystander: Option<Name>,
-}
-
-pub fn state_in<'a>(
-    folder: Option<&Path>,
-    key: &'a MasterKey,
-    observer: &'a dyn Observer,
-) -> Option<State<'a>> {
-    folder.map(|folder| State::new(folder, key, |message| observer.warning(message)))
-}
-
-/// The manifest, with its seal and its label checked. A refusal says where a spare is.
-pub fn read_manifest(
-    site: &Site,
-    key: &MasterKey,
-    label: Option<&String>,
-    state: Option<&State<'_>>,
-) -> Result<Manifest, Error> {
-    let manifest = site.read_manifest(key).map_err(|error| {
-        let is_lost = error.kind() == ErrorKind::NoManifest
-            || Flaw::of(&error).is_some_and(|f| f != Flaw::Newer);
-        match state.filter(|_| is_lost).and_then(|state| spare_for(site, state)) {
-            Some(advice) => error.with_line(advice),
-            None => error,
-        }
-    })?;
-    let header = &manifest.header;
-    match label.filter(|&label| *label != header.label) {
-        None => Ok(manifest),
-        Some(label) => Err(ErrorKind::WrongLabel.because(format!(
-            "the manifest {} is for \"{}\" of {}, not for \"{}\"",
-            site.manifest,
-            printable(&header.label),
-            printable(&header.created),
-            printable(label),
-        ))),
-    }
-}
-
-/// What to tell of a spare for a manifest that is damaged or gone.
-pub fn spare_for(site: &Site, state: &State<'_>) -> Option<String> {
-    let claimed = site.input_again().and_then(tree_claimed);
-    let trees =
-        claimed.into_iter().chain(site.manifest_id().and_then(|place| state.tree_at(place)));
-    let mut newest = None;
-    for (spare, path) in trees.flat_map(|tree| state.good_spares(tree)) {
-        let Header { label, created, generation, .. } = &spare.header;
-        let (label, generation) = (printable(label), generation.unwrap_or_default());
-        let advice = format!(
-            "A spare (\"{label}\", generation {generation}, of {created}) can be copied to {}:\n  {}",
-            site.manifest,
-            printable(&path)
-        );
-        if let Some(place) = site.input_again().and_then(|input| first_difference(input, &spare)) {
-            return Some(format!("The damage begins at {place}.\n{advice}"));
-        }
-        newest.get_or_insert(advice);
-    }
-    newest
 }
 
 impl<'a> Run<'a> {
@@ -202,47 +143,6 @@ impl<'a> Run<'a> {
         self.hasher.schemes.check.piece_size.expect("the format is 2")
     }
 
-    /// A state folder that lies in the tree would change the tree each time that it was written.
-    pub fn keep_state_out_of_tree(&mut self, folder: Option<&Path>) {
-        let Some(name) = folder.and_then(|folder| self.site.name_of(folder)) else { return };
-        let mut folders = name.ancestors().filter_map(Name::parse).chain([name.clone()]);
-        if !folders.any(|folder| self.filter.excludes.matches(&folder, true)) {
-            self.state = None;
-            self.observer.warning(&format!(
-                "the state folder {name} is inside {}, so it is not used; exclude it, or set XDG_STATE_HOME",
-                self.site.data
-            ));
-        }
-    }
-
-    /// Warns of a manifest that is older than the last one written here, or refuses it if `demanded`.
-    pub fn check_generation(&self, demanded: bool) -> Result<(), Error> {
-        let (Some(state), Some(sealed)) = (&self.state, &self.sealed) else { return Ok(()) };
-        let place = self.site.manifest_id().unwrap_or_default();
-        let Some((last, spare)) = state.newer_than(&sealed.header, place) else {
-            if demanded && !state.knows(&sealed.header) {
-                self.observer.warning("no manifest of this tree has been written here, so it is not known to be the latest");
-            }
-            return Ok(());
-        };
-        let message = format!(
-            "the manifest {} is {}, and older than generation {}, which was written here on {} and is kept as {}",
-            self.site.manifest,
-            sealed
-                .header
-                .generation
-                .map_or("of format 1".into(), |number| format!("generation {number}")),
-            last.generation.unwrap_or_default(),
-            last.created,
-            printable(&spare),
-        );
-        if demanded {
-            return Err(ErrorKind::NotLatest.because(message));
-        }
-        self.observer.warning(&message);
-        Ok(())
-    }
-
     /// Refuses to let a manifest forget a whole tree, when it may only be that a disk is not mounted.
     pub fn refuse_empty_tree(&self) -> Result<(), Error> {
         let Some(sealed) =
@@ -284,17 +184,6 @@ impl<'a> Run<'a> {
     pub fn tally(&self) -> Tally<'a> {
         let header = self.sealed.as_ref().map_or(&self.header, |sealed| &sealed.header);
         Tally::new(Report::new(self.site.manifest.clone(), header.clone()), self.observer)
-    }
-
-    /// The record of unfinished work, where a run can have one.
-    pub fn journal(&self) -> Option<Journal<'_>> {
-        let journal =
-            Journal::open(self.state.as_ref()?, self.site.data_id()?, self.header.scheme())?;
-        if journal.is_resumed() {
-            self.observer
-                .warning("going on from a run that did not finish: what it read is not read again");
-        }
-        Some(journal)
     }
 
     /// Whether a run should pass over this path, which it then warns of.
@@ -344,6 +233,11 @@ impl<'a> Run<'a> {
         let (Some(Kind::Link(target)), Some(root)) = (kind, self.site.root.folder()) else {
             return false;
         };
+        // Only a link that is spelt as if it left is looked through, and only for its type.
+        let ups = target.split(|&byte| byte == b'/').filter(|part| *part == b"..").count();
+        if !target.starts_with(b"/") && ups <= pair.name().ancestors().count() {
+            return false;
+        }
         let link = root.join(sys::os_name(pair.name().as_bytes()));
         let leaves = std::fs::canonicalize(link.with_file_name(sys::os_name(target)))
             .is_ok_and(|real| !real.starts_with(root) && real.is_file());
@@ -397,15 +291,5 @@ impl Survey {
             )),
             _ => Ok(()),
         }
-    }
-}
-
-impl Notes for Journal<'_> {
-    fn recall(&self, job: &Job) -> Option<Tags> {
-        self.recall(&job.name, &job.facts, job.range.start, job.range.end - job.range.start)
-    }
-
-    fn note(&self, job: &Job, tags: &Tags) {
-        self.note(&job.name, &job.facts, job.range.start, tags.pieces());
     }
 }

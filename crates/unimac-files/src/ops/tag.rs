@@ -7,7 +7,8 @@ use std::path::PathBuf;
 use unimac::Algorithm;
 
 use super::check_list::CheckList;
-use super::run::{Run, read_manifest, spare_for, state_in};
+use super::recall::{read_manifest, spare_for, state_in};
+use super::run::Run;
 use super::site::{Intent, Site};
 use super::{settings, verify};
 use crate::engine::consent::Consent;

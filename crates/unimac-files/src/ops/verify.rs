@@ -3,7 +3,8 @@
 use std::num::NonZero;
 use std::path::PathBuf;
 
-use super::run::{Run, TreeOptions, read_manifest, state_in};
+use super::recall::{read_manifest, state_in};
+use super::run::{Run, TreeOptions};
 use super::site::{Intent, Site};
 use crate::engine::Engine;
 use crate::engine::judge::Judgement;

@@ -11,7 +11,8 @@ use crate::model::entry::{Content, Entry, Facts, Found, Kind, Tags, piece_count}
 use crate::model::filter::Parts;
 use crate::model::name::Name;
 use crate::ops::parts;
-use crate::ops::run::{Run, TreeOptions, demand_format_2, state_in};
+use crate::ops::recall::state_in;
+use crate::ops::run::{Run, TreeOptions, demand_format_2};
 use crate::ops::site::Site;
 use crate::source::local::Access;
 

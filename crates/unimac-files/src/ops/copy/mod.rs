@@ -7,6 +7,7 @@
 mod card;
 mod destination;
 mod finish;
+mod steps;
 mod survey;
 mod transfer;
 
@@ -17,7 +18,8 @@ use std::sync::Arc;
 use destination::Destination;
 use transfer::Transfer;
 
-use super::run::{Run, TreeOptions, demand_format_2, read_manifest, state_in};
+use super::recall::{read_manifest, state_in};
+use super::run::{Run, TreeOptions, demand_format_2};
 use super::site::{Intent, Site};
 use crate::engine::Step;
 use crate::engine::job::Job;

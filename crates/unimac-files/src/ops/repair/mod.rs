@@ -4,7 +4,8 @@ mod mender;
 
 use mender::Mender;
 
-use super::run::{Run, TreeOptions, demand_format_2, read_manifest, state_in};
+use super::recall::{read_manifest, state_in};
+use super::run::{Run, TreeOptions, demand_format_2};
 use super::site::{Intent, Root, Site};
 use crate::engine::judge::{Change, Judgement};
 use crate::engine::merge::Pair;
@@ -52,9 +53,8 @@ pub fn repair(
     let manifest = read_manifest(&site, key, tree.label.as_ref(), state.as_ref())?;
     demand_format_2("repair", &manifest, &site.manifest)?;
     let _lock = site.root.lock(data)?;
-    let mut run = Run::with(site, manifest, key, tree, Intent::ReadFromDisk, observer)?;
+    let run = Run::with(site, manifest, key, tree, Intent::ReadFromDisk, observer)?;
     run.check_generation(false)?;
-    run.keep_state_out_of_tree(tree.state.as_deref());
     if run.asked.is_empty() {
         observer.expects(run.manifest().bytes);
     }
