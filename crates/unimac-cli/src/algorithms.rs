@@ -5,6 +5,12 @@ use unimac::{Algorithm, Lengths};
 
 use crate::output::Output;
 
+const LEGEND: &str = "
+L is the length of the message in blocks of 16 bytes, and q the number of tags seen.
+J is the height of the message's hash tree, at most 15.
+Each chance is that of one attempt, under a random key, if AES or SHA-256 is sound.
+A key of n bytes can be guessed with a chance of 2^-8n, whatever the algorithm.";
+
 pub fn run(json: bool, output: &mut Output) {
     if json {
         return output
@@ -26,7 +32,7 @@ pub fn run(json: bool, output: &mut Output) {
             algorithm.key_lengths().to_string(),
             algorithm.nonce_lengths().to_string(),
             (8 * algorithm.tag_len()).to_string(),
-            algorithm.forgery_bound().into(),
+            forgery_chance(algorithm),
             algorithm.nonce_reuse().into(),
         ]
     });
@@ -34,6 +40,17 @@ pub fn run(json: bool, output: &mut Output) {
         &[header.map(Into::into).into()].into_iter().chain(rows).collect::<Vec<_>>(),
         header.len(),
     );
+    output.line(format_args!("{LEGEND}"));
+}
+
+/// The bound, and the key that it needs if the algorithm also takes shorter ones.
+fn forgery_chance(algorithm: &Algorithm) -> String {
+    let (bound, key_len) = (algorithm.forgery_bound(), algorithm.key_len());
+    if algorithm.key_lengths().min() < key_len {
+        format!("{bound}, {key_len}-byte key")
+    } else {
+        bound.into()
+    }
 }
 
 fn object(algorithm: &Algorithm) -> Value {

@@ -30,10 +30,15 @@ fn tip(error: &clap::Error) -> Option<&'static str> {
     else {
         return None;
     };
+    // The error names its subcommand only in the usage line.
+    let usage = error.get(ContextKind::Usage).map(ToString::to_string).unwrap_or_default();
+    let is = |subcommand| usage.split_whitespace().any(|word| word == subcommand);
     match argument.as_str() {
         "--update" | "--add" => Some("only `unimac tag` takes that; `unimac accept` is quicker"),
         "--only" => Some("`tag` covers the whole tree; `unimac accept --only` seals a part"),
-        word if !word.starts_with('-') => Some("give one path at a time, and quote a pattern"),
-        _ => None,
+        option if option.starts_with('-') => None,
+        _ if is("bench") => Some("put -a before an algorithm, and --size before a size"),
+        _ if is("algorithms") || is("completions") => None,
+        _ => Some("give one path at a time, and quote a pattern"),
     }
 }

@@ -70,3 +70,27 @@ fn help_and_completions() {
     scene.run("algorithms").is(0).says("unreviewed");
     scene.run("").is(2).says("Usage");
 }
+
+#[test]
+fn algorithms_explains_its_bounds() {
+    let listed = Scene::new().run("algorithms").is(0).out;
+    let (table, legend) = listed.split_once("\n\n").unwrap();
+    assert_eq!(table.lines().count(), 1 + Algorithm::all().len());
+    for letter in ["L is the length", "q the number", "J is the height"] {
+        assert!(legend.contains(letter), "{legend}");
+    }
+    let hmac = table.lines().find(|line| line.starts_with("hmac-sha256")).unwrap();
+    assert!(hmac.contains("2^-256, 32-byte key"), "{hmac}");
+}
+
+#[test]
+fn a_command_that_takes_no_path_gives_no_advice_on_paths() {
+    let scene = Scene::new();
+    scene.run("bench lemac-tree").is(2).says("put -a before an algorithm");
+    for arguments in
+        ["bench lemac-tree", "bench -a lemac 64", "algorithms gmac", "completions zsh x"]
+    {
+        let error = scene.run(arguments).is(2).says("unexpected argument").err;
+        assert!(!error.contains("path"), "{error}");
+    }
+}
