@@ -39,11 +39,13 @@
 //!
 //! A copied [`Receiver`] repeats no nonce, but each copy takes a given packet once.
 
+mod direction;
 mod keys;
 mod receiver;
 mod sender;
 mod window;
 
+use direction::Direction;
 pub use receiver::Receiver;
 pub use sender::Sender;
 
@@ -96,25 +98,7 @@ fn open<M: Mac>(
     expand: impl Fn(&[u8]) -> Result<M, Error>,
 ) -> Result<(Sender<M>, Receiver<M>), Error> {
     let [ours, theirs] = keys::derive(algorithm, secret, session, role)?;
-    let direction = |key: &[u8]| {
-        let mac = expand(&key[..algorithm.key_len()])?;
-        Ok(Direction { mac, nonce_len: algorithm.nonce_len(), tag_len: algorithm.tag_len() })
-    };
+    let direction =
+        |key: &[u8]| expand(&key[..algorithm.key_len()]).map(|mac| Direction::new(mac, algorithm));
     Ok((Sender::new(direction(&*ours)?), Receiver::new(direction(&*theirs)?)))
-}
-
-/// The MAC of the packets that go one way.
-#[derive(Debug)]
-struct Direction<M> {
-    mac: M,
-    nonce_len: usize,
-    tag_len: usize,
-}
-
-impl<M: Mac> Direction<M> {
-    #[inline]
-    fn tag(&self, counter: u64, covered: &[u8]) -> Result<crate::Tag, Error> {
-        let padded = u128::from(counter).to_be_bytes();
-        self.mac.tag(&padded[16 - self.nonce_len..], covered)
-    }
 }
