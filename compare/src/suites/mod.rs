@@ -2,6 +2,7 @@
 
 mod archive;
 mod backends;
+mod channel;
 mod copies;
 mod fastest;
 mod files;
@@ -22,6 +23,7 @@ pub const SUITES: &[Suite] = &[
     ("files", files::run),
     ("archive", archive::run),
     ("copies", copies::run),
+    ("channel", channel::run),
     ("umac", umac::run),
     ("umac-paper", umac_paper::run),
     ("polynomial", polynomial::run),
