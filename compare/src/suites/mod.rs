@@ -8,6 +8,7 @@ mod fastest;
 mod files;
 mod matrix;
 mod polynomial;
+mod s3;
 mod square;
 mod umac;
 mod umac_paper;
@@ -24,6 +25,7 @@ pub const SUITES: &[Suite] = &[
     ("archive", archive::run),
     ("copies", copies::run),
     ("channel", channel::run),
+    ("s3", s3::run),
     ("umac", umac::run),
     ("umac-paper", umac_paper::run),
     ("polynomial", polynomial::run),
