@@ -115,7 +115,7 @@ fn a_week(at: &Scratch, page: &mut Page) -> Result<Vec<Vec<String>>> {
     let reset = shell("cp week.unimac now.unimac; cp week.sha256 now.sha256");
     let [accept, update, verify, check] = best_seconds(
         3,
-        &reset,
+        reset,
         [
             &shell("$U accept week -m now.unimac"),
             &shell("rhash --sha256 -r --update=now.sha256 week"),

@@ -71,7 +71,7 @@ pub fn ending(report: Report, seen: &Seen, mut lines: Vec<Line>, members: Value)
             report.written && seen.open.damaged == 0 && report.verdict == Verdict::Intact;
         lines.push(Line::plain(match is_sealed {
             true => "That damage is now sealed. The state folder keeps the manifest from before.",
-            false => "Their content has changed and their time has not. `unimac repair --from COPY` mends them.",
+            false => "The content has changed and the time has not. `unimac repair --from COPY` mends that.",
         }));
     }
     Ending { report, lines, members: self::members(members) }

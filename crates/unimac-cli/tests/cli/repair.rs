@@ -61,6 +61,16 @@ fn what_is_missing_or_cut_comes_back_and_an_edit_only_when_asked() {
 }
 
 #[test]
+fn a_copy_that_is_older_than_a_move_still_helps() {
+    let scene = scene();
+    scene.shell("$U copy tree usb && mv tree/large tree/sub/large").is(0);
+    scene.rot("tree/sub/large", 5);
+    scene.run("accept tree").is(1);
+    scene.run("repair tree --from one").is(1).says("no copy has");
+    scene.shell("$U repair tree --from one --from usb && $U verify tree").is(0);
+}
+
+#[test]
 fn links_lead_nowhere_in_the_copy_or_in_the_tree() {
     let scene = scene();
     scene.write("secret", "bravo");

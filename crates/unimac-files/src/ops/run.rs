@@ -56,6 +56,8 @@ pub struct Run<'a> {
     pub asked: Vec<Name>,
     /// A file in the manifest's usual place that is not to count as added.
     pub bystander: Option<Name>,
+    /// Only the commands that claim to have checked everything say what links leave unchecked.
+    pub warns_of_links: bool,
 }
 
 impl<'a> Run<'a> {
@@ -129,8 +131,20 @@ impl<'a> Run<'a> {
         let hasher = Hasher::new(keys, schemes, threads_for(&*source, access.threads))?;
         let excludes = sealed.as_ref().map(|sealed| sealed.excludes.clone()).unwrap_or_default();
         let filter = Filter { excludes, manifest: site.inside.clone(), ..Filter::default() };
-        let (state, asked, bystander) = Default::default();
-        Ok(Self { site, observer, state, sealed, header, source, hasher, filter, asked, bystander })
+        let (state, asked, bystander, warns_of_links) = Default::default();
+        Ok(Self {
+            site,
+            observer,
+            state,
+            sealed,
+            header,
+            source,
+            hasher,
+            filter,
+            asked,
+            bystander,
+            warns_of_links,
+        })
     }
 
     /// The old manifest of a run that has one.
@@ -210,7 +224,8 @@ impl<'a> Run<'a> {
     ) -> Result<Survey, Error> {
         let judge = self.judge(filter);
         let mut unseen = BTreeSet::from_iter(self.asked.iter().filter(|part| !part.is_root()));
-        let (mut is_empty, mut has_warned) = (true, self.header.follow_links);
+        let (mut is_empty, mut has_warned) =
+            (true, self.header.follow_links || !self.warns_of_links);
         engine.merge(filter, self.sealed.as_ref(), |merge| {
             let pairs = merge
                 .by_ref()

@@ -203,6 +203,7 @@ fn open<'a>(
         Access { follow_links: header.follow_links, from_disk: false, threads: options.threads };
     let mut run = Run::new(site, sealed, header, &keys, access, observer)?;
     (run.filter.excludes, run.state) = (writer.excludes.clone(), state);
+    run.warns_of_links = true;
     run.check_generation(false)?;
     run.state = state_in(options.state.as_deref(), new_key, observer);
     if run.header.format > 1 {

@@ -62,7 +62,8 @@ pub fn verify(
         let why = "the data is on standard input, so its manifest must be a file";
         return Err(ErrorKind::NoManifest.because(why));
     }
-    let run = open(site, key, options, intent, observer)?;
+    let mut run = open(site, key, options, intent, observer)?;
+    run.warns_of_links = true;
     let mut engine = run.engine();
     engine.workers = options.workers;
     if run.asked.is_empty() {

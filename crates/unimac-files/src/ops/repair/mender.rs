@@ -4,22 +4,24 @@ use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{self, Seek, SeekFrom, Write};
 use std::ops::Range;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use super::RepairOptions;
+use super::lender::Lender;
 use crate::engine::tally::Tally;
 use crate::error::{Context, Error};
 use crate::key::Chunk;
+use crate::key::master::MasterKey;
 use crate::model::entry::{Content, Entry, Facts, Kind, PieceTag, piece_bytes};
 use crate::model::escape::printable;
 use crate::model::finding::Finding;
 use crate::model::name::Name;
 use crate::ops::run::Run;
-use crate::ops::site::Root;
 use crate::ops::staging::{Batch, Closed, Over, make, unwritable};
 use crate::source::local::Access;
 use crate::source::place::Place;
-use crate::source::{Attributes, Fault, Reader, Source, Target};
+use crate::source::{Attributes, Fault, Reader, Target};
 use crate::state::replaced::Replaced;
 
 /// Of a larger file, only the pieces that are replaced are kept.
@@ -28,7 +30,7 @@ const KEPT_WHOLE: u64 = 256 << 20;
 pub struct Mender<'a> {
     run: &'a Run<'a>,
     target: Arc<dyn Target>,
-    copies: Vec<Arc<dyn Source>>,
+    copies: Rc<[Lender<'a>]>,
     dry_run: bool,
     replaced: Option<Replaced<'a>>,
     has_replaced: bool,
@@ -39,9 +41,17 @@ pub struct Mender<'a> {
 
 /// A file that may have the piece that is wanted.
 struct Donor<'a> {
+    name: Name,
     reader: Box<dyn Reader + 'a>,
     facts: Facts,
     mode: Option<u16>,
+}
+
+impl<'a> Donor<'a> {
+    fn open(copy: &'a Lender<'_>, name: Name) -> Option<Self> {
+        let (Kind::File(facts), mode) = copy.source.describe(&name).ok()? else { return None };
+        Some(Self { name, reader: copy.source.reader(), facts, mode })
+    }
 }
 
 /// Why a path stays as it is.
@@ -59,18 +69,18 @@ impl From<io::Error> for Failure {
 }
 
 impl<'a> Mender<'a> {
-    pub fn new(run: &'a Run<'a>, copies: &[Place], options: &RepairOptions) -> Result<Self, Error> {
+    pub fn new(
+        run: &'a Run<'a>,
+        copies: &[Place],
+        key: &'a MasterKey,
+        options: &RepairOptions,
+    ) -> Result<Self, Error> {
         let access = Access { follow_links: run.header.follow_links, ..Access::default() };
-        let open = |copy: &Place| match copy {
-            Place::Path(path) if !run.site.is_tree && path.is_dir() => {
-                Root::open(&path.join(run.site.base_name()).into())
-            }
-            copy => Root::open(copy),
-        };
+        let open = |copy| Lender::open(copy, run, key);
         // One disk that is not plugged in should not keep the others from helping.
-        let (roots, mut errors): (Vec<_>, Vec<_>) =
+        let (lenders, mut errors): (Vec<_>, Vec<_>) =
             copies.iter().map(open).partition(Result::is_ok);
-        if let Some(Err(error)) = errors.pop_if(|_| roots.is_empty()) {
+        if let Some(Err(error)) = errors.pop_if(|_| lenders.is_empty()) {
             return Err(error);
         }
         errors
@@ -84,7 +94,7 @@ impl<'a> Mender<'a> {
                 .root
                 .target(Access { from_disk: true, ..access })
                 .expect("it is no stream"),
-            copies: roots.into_iter().flatten().map(|root| root.source(access)).collect(),
+            copies: lenders.into_iter().flatten().collect(),
             dry_run: options.dry_run,
             replaced: run.state.as_ref().map(Replaced::new),
             has_replaced: false,
@@ -164,7 +174,7 @@ impl<'a> Mender<'a> {
         let in_copy = || {
             self.copies
                 .iter()
-                .filter_map(|copy| copy.describe(name).ok())
+                .filter_map(|copy| copy.source.describe(name).ok())
                 .find(|found| found.0.is_dir())?
                 .1
         };
@@ -184,13 +194,17 @@ impl<'a> Mender<'a> {
     ) -> Result<Option<Closed>, Failure> {
         let (name, target, copies) = (&sealed.name, self.target.clone(), self.copies.clone());
         let facts = found.and_then(Kind::file);
-        let mut own =
-            facts.map(|facts| Donor { reader: target.reader(), facts: facts.clone(), mode: None });
+        let mut own = facts.map(|facts| Donor {
+            name: name.clone(),
+            reader: target.reader(),
+            facts: facts.clone(),
+            mode: None,
+        });
         let mut donors =
-            Vec::from_iter(copies.iter().filter_map(|copy| match copy.describe(name).ok()? {
-                (Kind::File(facts), mode) => Some(Donor { reader: copy.reader(), facts, mode }),
-                _ => None,
-            }));
+            Vec::from_iter(copies.iter().filter_map(|copy| Donor::open(copy, name.clone())));
+        let mut others = copies.iter().filter_map(|copy| {
+            Donor::open(copy, copy.name_for(content).filter(|other| other != name)?)
+        });
         // Its folder may lie above the part that is mended, and be missing too.
         let above = Vec::from_iter(
             name.ancestors().filter_map(Name::parse).filter(|f| !self.run.filter.checks(f)),
@@ -206,11 +220,15 @@ impl<'a> Mender<'a> {
         let (mut piece, mut taken, mut lacking) = (Vec::new(), Vec::new(), Vec::new());
         for (i, tag) in (0..).zip(content.tags.pieces()) {
             let range = piece_bytes(i..i + 1, content.size, self.run.piece_size());
-            let mut has = |donor: &mut Donor<'_>| self.fetch(donor, name, &range, tag, &mut piece);
+            let mut has = |donor: &mut Donor<'_>| self.fetch(donor, &range, tag, &mut piece);
             let is_own = !known_bad.contains(&range.start) && own.as_mut().is_some_and(&mut has);
             if !is_own && !range.is_empty() {
-                if donors.iter_mut().any(has) { &mut taken } else { &mut lacking }
-                    .push(range.clone());
+                let mut is_found = donors.iter_mut().any(&mut has);
+                while !is_found && let Some(mut other) = others.next() {
+                    is_found = has(&mut other);
+                    donors.push(other);
+                }
+                if is_found { &mut taken } else { &mut lacking }.push(range.clone());
             }
             if self.run.observer.is_cancelled() {
                 return Ok(None);
@@ -248,7 +266,6 @@ impl<'a> Mender<'a> {
     fn fetch(
         &self,
         donor: &mut Donor<'_>,
-        name: &Name,
         range: &Range<u64>,
         tag: &PieceTag,
         piece: &mut Vec<u8>,
@@ -259,7 +276,7 @@ impl<'a> Mender<'a> {
             if self.run.observer.is_cancelled() { Err(Fault::Stopped) } else { Ok(()) }
         };
         range.end <= donor.facts.size
-            && donor.reader.read(name, &donor.facts, range.clone(), &mut take).is_ok()
+            && donor.reader.read(&donor.name, &donor.facts, range.clone(), &mut take).is_ok()
             && self.run.hasher.piece_key().is_some_and(|key| key.tag(piece) == *tag)
     }
 

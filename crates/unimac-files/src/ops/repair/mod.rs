@@ -1,5 +1,6 @@
 //! `repair`: mend damage from any copies that still have the piece.
 
+mod lender;
 mod mender;
 
 use mender::Mender;
@@ -58,7 +59,7 @@ pub fn repair(
     if run.asked.is_empty() {
         observer.expects(run.manifest().bytes);
     }
-    let (mut mender, engine) = (Mender::new(&run, copies, options)?, run.engine());
+    let (mut mender, engine) = (Mender::new(&run, copies, key, options)?, run.engine());
 
     run.tally().run(|tally| {
         // The whole tree, since a file that is missing from a part may have moved out of it.

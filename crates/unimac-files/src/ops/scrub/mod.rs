@@ -289,6 +289,13 @@ impl Scrub<'_> {
         let fill =
             |bytes: &mut [u8]| Ok(getrandom::fill(bytes).map_err(|_| unimac::Error::Random)?);
         let spots = sample::draw(files, run.piece_size(), count, fill)?;
+        if let Some(bad) =
+            round.as_ref().map(|round| round.progress.bad.len()).filter(|&bad| bad > 0)
+        {
+            let advice = "a scrub without --sample looks at those again";
+            run.observer
+                .warning(&format!("earlier scrubs found {bad} of the pieces bad; {advice}"));
+        }
         self.sampled = Some(spots.len() as u64);
         self.visit(&spots, u64::MAX, tally, |Checked { name, bad, .. }| {
             for round in round.iter_mut() {
