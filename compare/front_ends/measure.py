@@ -12,9 +12,11 @@ import tempfile
 import time
 import timeit
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
+from typing import BinaryIO
 
 from distributed import Client, LocalCluster
 
@@ -22,7 +24,7 @@ import unimac
 from unimac.dask import Reader
 
 RELEASE = Path(__file__).resolve().parents[2] / "target/release"
-KIB, MIB = 1 << 10, 1 << 20
+KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
 
 # Does its work this many times, and returns the seconds that it took.
 Runner = Callable[[int], float]
@@ -53,6 +55,10 @@ def python(statement: str, **names: object) -> Runner:
 def python_tag(name: str, data: bytes | mmap.mmap) -> Runner:
     key = unimac.Key(name, bytes(16))
     return python("key.tag(nonce, data)", key=key, nonce=bytes(key.algorithm.nonce_len), data=data)
+
+
+def python_hmac(data: bytes) -> Runner:
+    return python("digest(key, data, 'sha256')", digest=hmac.digest, key=bytes(32), data=data)
 
 
 def message(size: int) -> mmap.mmap:
@@ -87,9 +93,22 @@ def calls() -> Iterator[str]:
         work = f"C `unimac_tag`, `{name}`, 64 B"
         yield row(work, "Rust `Key::tag`", times, "under +5 ns", f"{added:+.1f} ns", added < 5)
 
-    sha256 = python("digest(key, data, 'sha256')", digest=hmac.digest, key=bytes(32), data=short[:])
-    times = race(python_tag("umac64", short[:]), sha256)
+    times = race(python_tag("umac64", short[:]), python_hmac(short[:]))
     yield ratio_row("Python `Key.tag`, `umac64`, 64 B", "`hmac.digest`, SHA-256", times, 4)
+
+    payload, ends = message(1200)[:], partial(unimac.channel, "umac128", bytes(32), bytes(32))
+
+    def unwrap(count: int) -> float:
+        """Each packet can be taken only once, so they are made beforehand."""
+        sender, receiver = ends("initiator")[0], ends("responder")[1]
+        packets = iter([sender.wrap(payload) for _ in range(count)])
+        return python("receiver.unwrap(next(packets))", receiver=receiver, packets=packets)(count)
+
+    wrap = python("sender.wrap(payload)", sender=ends("initiator")[0], payload=payload)
+    *halves, peer = race(wrap, unwrap, python_hmac(payload))
+    for name, seconds in zip(["Sender.wrap", "Receiver.unwrap"], halves, strict=True):
+        work = f"Python `{name}`, `umac128`, 1,200 B"
+        yield ratio_row(work, "`hmac.digest`, SHA-256", [seconds, peer], 5)
 
     times = race(python_tag("lemac-tree", large), native("rust", "rust", "lemac-tree", large))
     yield ratio_row("Python `Key.tag`, `lemac-tree`, 1 MiB", "Rust `Key::tag`", times, 0.95)
@@ -107,45 +126,88 @@ def once(job: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def cluster() -> Iterator[str]:
-    addresses = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        LocalCluster(n_workers=2, threads_per_worker=1, **addresses) as workers,
-        Client(workers) as client,
-    ):
+def best_of(turns: int, *jobs: Callable[[], object]) -> list[float]:
+    """The best seconds of each job. They take turns."""
+    rounds = [[once(job) for job in jobs] for _ in range(turns)]
+    return [min(times) for times in zip(*rounds, strict=True)]
+
+
+@contextmanager
+def cached_tree(files: int, size: int) -> Iterator[tuple[Path, Path]]:
+    """A folder of files that are named by their numbers, and a key."""
+    with tempfile.TemporaryDirectory() as folder:
         tree, key = Path(folder, "tree"), Path(folder, "key")
         tree.mkdir()
         unimac.keygen(key)
         content = random.Random(2).randbytes(16 * MIB)
-        for i in range(256):
-            (tree / f"{i:03}").write_bytes(content)
+        for i in range(files):
+            with open(tree / str(i), "wb") as file:
+                file.writelines([content] * (size // len(content)))
         os.sync()
+        yield tree, key
+
+
+@contextmanager
+def workers(count: int) -> Iterator[Reader]:
+    addresses = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with (
+        LocalCluster(n_workers=count, threads_per_worker=1, **addresses) as processes,
+        Client(processes) as client,
+    ):
+        yield Reader(client)
+
+
+def reads() -> Iterator[str]:
+    def in_order(opener: Callable[[], BinaryIO], size: int) -> bool:
+        with opener() as file:
+            return sum(map(len, iter(partial(file.read, size), b""))) == GIB
+
+    with cached_tree(1, GIB) as (folder, key):
+        unimac.tag_tree(folder, key).check()
+        tree, path = unimac.Tree(folder, key), folder / "0"
+        openers: list[Callable[[], BinaryIO]] = [lambda: tree.open("0"), lambda: path.open("rb")]
+        for words, size in [("64 KiB", 64 * KIB), ("1 MiB", MIB), ("16 MiB", 16 * MIB)]:
+            times = best_of(7, *(partial(in_order, opener, size) for opener in openers))
+            yield ratio_row(f"`Tree.open`, 1 GiB in reads of {words}", "`open`", times, 0.6)
+        times = best_of(7, partial(tree.read_bytes, "0"), path.read_bytes)
+        yield ratio_row("`Tree.read_bytes`, 1 GiB", "`Path.read_bytes`", times, 0.6)
+
+
+def scaling() -> Iterator[str]:
+    with cached_tree(1, 4 * GIB) as (tree, key), workers(2) as two, workers(1) as one:
+        unimac.tag_tree(tree, key, algorithm="hmac-sha256").check()
+        times = best_of(7, *(partial(unimac.verify_tree, tree, key, reader=r) for r in (two, one)))
+        work = "Dask `verify_tree`, two workers, one file of 4 GiB, `hmac-sha256`"
+        yield ratio_row(work, "one worker", times, 1.6)
+
+
+def cluster() -> Iterator[str]:
+    with cached_tree(256, 16 * MIB) as (tree, key), workers(2) as reader:
 
         def command(*words: str) -> bool:
             shared = ["--quiet", "--threads", "2", "--key", str(key), str(tree)]
-            return subprocess.call([RELEASE / "unimac", *words, *shared]) == 0
+            # A state folder that has seen this tree would warn that its manifest is gone.
+            env = os.environ | {"XDG_STATE_HOME": tempfile.mkdtemp(dir=tree.parent)}
+            return subprocess.call([RELEASE / "unimac", *words, *shared], env=env) == 0
 
         def fresh(tag: Callable[[], object]) -> object:
             (tree / "MANIFEST.unimac").unlink(missing_ok=True)
             return tag()
 
-        reader = Reader(client)
-        jobs: list[Callable[[], object]] = [
+        best = best_of(
+            7,
             partial(fresh, partial(unimac.tag_tree, tree, key, reader=reader)),
             partial(fresh, partial(command, "tag")),
             partial(unimac.verify_tree, tree, key, reader=reader),
             partial(command, "verify"),
-        ]
-        rounds = [[once(job) for job in jobs] for _ in range(7)]
-        best = [min(times) for times in zip(*rounds, strict=True)]
+        )
         for verb, times in [("tag", best[:2]), ("verify", best[2:])]:
             work = f"Dask `{verb}_tree`, two workers, 4 GiB in 256 files"
             yield ratio_row(work, f"`unimac {verb} --threads 2`", times, 0.6)
 
 
 def main() -> None:
-    parts = {"calls": calls, "cluster": cluster}
+    parts = {"calls": calls, "reads": reads, "cluster": cluster, "scaling": scaling}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts)
     only = parser.parse_args().only
@@ -163,7 +225,7 @@ Back end: `{unimac.backend()}`. Python {platform.python_version()}, OpenSSL {ope
 Dask {version("dask")}.
 
 Each pair takes turns in one run, and the best time of each counts: of 999 turns for calls, and of
-7 for trees. Our keys are already expanded, as is GMAC's; nonce and finalisation are counted. Files
+7 for files. Our keys are already expanded, as is GMAC's; nonce and finalisation are counted. Files
 are in the page cache, and the cluster is already running.
 
 | work | time | peer | its time | target | measured |
