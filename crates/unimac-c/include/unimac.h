@@ -49,7 +49,7 @@ enum {
     UNIMAC_ERROR_BACKEND = 9,       /* the variable UNIMAC_BACKEND is unknown or unsupported */
     UNIMAC_ERROR_RANDOM = 10,       /* the operating system gave no random bytes */
     UNIMAC_ERROR_OVERLAP = 11,      /* a tweak overlaps its data */
-    UNIMAC_ERROR_NONCES_SPENT = 12, /* an SSH sequence number repeats or has wrapped */
+    UNIMAC_ERROR_NONCES_SPENT = 12, /* an SSH sequence number repeats or goes back */
     UNIMAC_ERROR_INTERNAL = 13,     /* a bug in unimac */
 
     /* Only from a channel. */
@@ -222,8 +222,8 @@ size_t unimac_ssh_tag_len(const unimac_ssh *mac);
  * packet, from its length field through its padding. False for null. */
 bool unimac_ssh_is_encrypt_then_mac(const unimac_ssh *mac);
 
-/* The packet does not include its sequence number. That number is the nonce, so it must be greater
- * than the last one tagged. */
+/* The packet does not include its sequence number. That number is the nonce, so it must come after
+ * the last one tagged. It may wrap to 0, but not come round to the first that this key tagged. */
 UNIMAC_MUST_CHECK int unimac_ssh_tag(unimac_ssh *mac, uint32_t sequence,
                                      const uint8_t *packet, size_t len,
                                      uint8_t *tag, size_t tag_len);

@@ -48,7 +48,7 @@ failures! {
     BACKEND = 9, c"UNIMAC_BACKEND names no back end that this CPU can run";
     RANDOM = 10, c"the operating system gave no random bytes";
     OVERLAP = 11, c"the tweak overlaps the data";
-    NONCES_SPENT = 12, c"the sequence number repeats or has wrapped; change the key";
+    NONCES_SPENT = 12, c"the sequence number repeats or goes back; change the key";
     INTERNAL = 13, c"internal error: this is a bug in unimac";
     REPLAYED = 14, c"the packet is a repeat of one that was taken before";
     STALE = 15, c"the packet is stale: 2,048 or more behind the newest";

@@ -34,7 +34,7 @@ pub enum Error {
     TagLength { found: usize, allowed: Lengths },
     /// A batch has more or fewer tags than packets.
     BatchLength { packets: usize, tags: usize },
-    /// A counter has no nonce left, or a sequence number has wrapped or been used.
+    /// A counter has no nonce left, or a sequence number has been used or passed.
     NoncesSpent,
     /// The operating system gave no random bytes.
     Random,

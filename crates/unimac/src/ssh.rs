@@ -30,8 +30,8 @@ pub const KEY_LEN: usize = 16;
 pub struct PacketMac {
     umac: Umac,
     encrypt_then_mac: bool,
-    /// The lowest sequence number that may still be tagged.
-    unused: u64,
+    /// The first and the last sequence number tagged.
+    used: Option<(u32, u32)>,
 }
 
 #[derive(Debug)]
@@ -49,7 +49,7 @@ impl PacketMac {
             _ if name.starts_with("umac-64") => Umac::Short(Umac64::new(key)?),
             _ => Umac::Long(Umac128::new(key)?),
         };
-        Ok(Self { umac, encrypt_then_mac: name.contains("-etm"), unused: 0 })
+        Ok(Self { umac, encrypt_then_mac: name.contains("-etm"), used: None })
     }
 
     /// The length of a tag in bytes.
@@ -69,13 +69,15 @@ impl PacketMac {
     /// The tag of the packet that `pieces` make up. Unlike with HMAC, they do not include the
     /// sequence number.
     ///
-    /// That number is the nonce, so it must be greater than the last one tagged. One that repeats,
-    /// goes back or has wrapped is [`Error::NoncesSpent`]: exchange keys before that.
+    /// That number is the nonce, so it must come after the last one tagged. It may wrap from
+    /// 2^32 − 1 to 0, but not come round to the first one that this key tagged: exchange keys before
+    /// that. One that does, or that repeats or goes back, is [`Error::NoncesSpent`].
     pub fn tag(&mut self, sequence: u32, pieces: &[&[u8]]) -> Result<Tag, Error> {
-        if u64::from(sequence) < self.unused {
-            return Err(Error::NoncesSpent);
-        }
-        self.unused = u64::from(sequence) + 1;
+        self.used = match self.used {
+            None => Some((sequence, sequence)),
+            Some((first, last)) if follows(first, last, sequence) => Some((first, sequence)),
+            Some(_) => return Err(Error::NoncesSpent),
+        };
         self.compute(sequence, pieces)
     }
 
@@ -91,6 +93,13 @@ impl PacketMac {
             Umac::Long(umac) => tag_pieces(umac, &nonce, pieces),
         }
     }
+}
+
+/// Whether `sequence` lies ahead of `last`, and short of coming round to `first`.
+fn follows(first: u32, last: u32, sequence: u32) -> bool {
+    // A lower number has wrapped if that is the shorter way to it. Otherwise it has gone back.
+    let ahead = sequence > last || sequence.wrapping_sub(last) < 1 << 31;
+    ahead && sequence.wrapping_sub(first) > last.wrapping_sub(first)
 }
 
 fn tag_pieces(mac: &impl Mac, nonce: &[u8], pieces: &[&[u8]]) -> Result<Tag, Error> {

@@ -70,9 +70,33 @@ fn an_ssh_tag_is_umac_under_the_sequence_number() {
 }
 
 #[test]
-fn an_ssh_sequence_number_cannot_repeat_or_wrap() {
+fn an_ssh_sequence_number_cannot_repeat() {
     let mut mac = PacketMac::new(NAMES[0], &[5; 16]).unwrap();
     let results = [0, 0, 7, 6, u32::MAX, 0, u32::MAX].map(|sequence| mac.tag(sequence, &[]).err());
     let spent = Some(Error::NoncesSpent);
     assert_eq!(results, [None, spent, None, spent, None, spent, spent]);
+}
+
+#[test]
+fn an_ssh_sequence_number_may_wrap_but_not_come_round() {
+    let mut mac = PacketMac::new(NAMES[0], &[5; 16]).unwrap();
+    let plain = Umac128::new(&[5; 16]).unwrap();
+    let first = u32::MAX - 1;
+    for (sequence, allowed) in [
+        (first, true),
+        (first - 1, false),
+        (u32::MAX, true),
+        (0, true),
+        (0, false),
+        (u32::MAX, false),
+        (5, true),
+        (4, false),
+        (first - 1, true),
+        (first, false),
+        (1, false),
+    ] {
+        let tag = plain.tag(&u64::from(sequence).to_be_bytes(), b"x");
+        let expected = if allowed { tag } else { Err(Error::NoncesSpent) };
+        assert_eq!(mac.tag(sequence, &[b"x"]), expected, "{sequence}");
+    }
 }
