@@ -21,19 +21,21 @@ use transfer::Transfer;
 use super::recall::{read_manifest, state_in};
 use super::run::{Run, TreeOptions, demand_format_2};
 use super::site::{Intent, Site};
-use crate::engine::Step;
 use crate::engine::job::Job;
 use crate::engine::judge::Change;
 use crate::engine::merge::Pair;
 use crate::engine::plan::{Purpose, checking, plan};
 use crate::engine::report::{Observer, Report, Verdict};
 use crate::engine::tally::Tally;
+use crate::engine::{Engine, Step};
 use crate::error::{Error, ErrorKind};
 use crate::key::master::MasterKey;
 use crate::manifest::{Edit, Writer};
 use crate::model::entry::{Content, Kind};
 use crate::model::name::Name;
 use crate::source::place::Place;
+
+const MOST_WRITERS: usize = 32;
 
 /// How to [`copy`]. Begin with the default, and set what differs.
 #[derive(Clone, Debug, Default)]
@@ -118,7 +120,16 @@ pub fn copy(
     let mut report = run.tally().run(|tally| {
         let due = copies.iter_mut().map(|copy| copy.survey(&run, key, options.delete));
         observer.expects(due.collect::<Result<Vec<_>, _>>()?.into_iter().max().unwrap_or(0));
-        let tagged = transfer_all(&run, &mut copies, is_card, tally)?;
+        let mut engine = run.engine();
+        // The readers also write, and to a far copy that is mostly waiting. A disk that spins keeps its one.
+        if options.tree.threads.is_none() && engine.threads > 1 {
+            let suits_copies =
+                copies.iter().map(|copy| copy.target.abilities().readers.min(MOST_WRITERS));
+            let most = run.source.abilities().max_readers / copies.len();
+            engine.threads =
+                suits_copies.map(|threads| threads.min(most)).fold(engine.threads, usize::max);
+        }
+        let tagged = transfer_all(&run, &engine, &mut copies, is_card, tally)?;
         let manifest = match is_card {
             true => Writer::unsealed(&run.header)?.edited(run.manifest(), tagged)?,
             false => run.manifest().clone(),
@@ -139,11 +150,12 @@ pub fn copy(
 /// Reads the source, and writes to the copies. Returns the lines of a card's files.
 fn transfer_all(
     run: &Run<'_>,
+    engine: &Engine<'_>,
     copies: &mut [Destination<'_>],
     is_card: bool,
     tally: &mut Tally<'_>,
 ) -> Result<BTreeMap<Name, Edit>, Error> {
-    let (engine, judge, mut tagged) = (run.engine(), run.judge(&run.filter), BTreeMap::new());
+    let (judge, mut tagged) = (run.judge(&run.filter), BTreeMap::new());
     let copies = RefCell::new(copies);
     // A folder is made when it is planned, since the readers write into it before it is judged.
     let step = |pair: Pair| {
