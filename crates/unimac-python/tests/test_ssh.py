@@ -146,7 +146,12 @@ def test_a_sequence_number_is_a_nonce_and_is_used_once():
     mac = ssh.PacketMac("umac-64@openssh.com", bytes(ssh.KEY_LEN))
     last = (1 << 32) - 1
     assert mac.tag(last, b"x") == unimac.mac("umac64", bytes(16), last.to_bytes(8), b"x")
-    for sequence, why in [(last, "repeat"), (0, "repeat"), (-1, "32 bits"), (last + 1, "32 bits")]:
+    for sequence, why in [
+        (last, "repeat"),
+        (last - 1, "repeat"),
+        (-1, "32 bits"),
+        (last + 1, "32 bits"),
+    ]:
         with pytest.raises(ValueError, match=why):
             mac.tag(sequence, b"y")
     with pytest.raises(ValueError, match="umac-128-etm"):
