@@ -44,7 +44,7 @@ impl PacketMac {
     }
 
     /// The tag of a packet, which does not include its sequence number. That number is the nonce:
-    /// one that is not greater than the last one tagged raises `ValueError`.
+    /// it may wrap to 0, but one that repeats or goes back raises `ValueError`.
     fn tag<'py>(
         &self,
         py: Python<'py>,
