@@ -148,3 +148,27 @@ fn status_reads_no_content_and_accept_only_what_is_new() {
     let manifest = scene.read(MANIFEST);
     assert!(read("accept tree") < 200_000 && scene.read(MANIFEST) == manifest);
 }
+
+#[test]
+fn a_doubt_outlasts_its_grounds_and_a_move_of_the_tree() {
+    let scene = scene();
+    scene
+        .shell("touch -d @1000.123456789 tree/b && $U accept tree && mv tree/b tree/renamed")
+        .is(0);
+    scene.rot("tree/renamed", 1);
+    scene.run("accept tree").is(1).says("the exact time of b");
+    scene.shell("echo something new > tree/b && $U accept tree --edited --only b").is(0);
+    scene.shell("mv tree/renamed tree/again && mv tree far").is(0);
+    scene.run("accept far --edited --missing").is(1).says("again");
+    scene.run("accept far --edited --only again").is(0);
+}
+
+#[test]
+fn accepting_a_part_of_a_careless_copy_clears_no_other_file() {
+    let scene = scene();
+    scene.rot("tree/b", 0);
+    scene.shell("find tree -type f -exec touch -d tomorrow {} +").is(0);
+    scene.run("accept tree").is(1);
+    scene.shell("$U accept tree --only sub; mv tree far").is(0);
+    scene.run("accept far --edited").is(1).says("name it with --only");
+}

@@ -71,12 +71,9 @@ pub fn accept(
     }
     let (journal, mut engine) = (run.journal(), run.engine());
     engine.notes = journal.as_ref().map(|journal| journal as _);
-    let place = run.site.data_id().zip(run.header.tree);
-    let doubts = run
-        .state
-        .as_ref()
-        .zip(place)
-        .map(|(state, (place, tree))| Doubts::load(state, place, tree));
+
+    let doubts =
+        run.state.as_ref().zip(run.header.tree).map(|(state, tree)| Doubts::load(state, tree));
 
     run.tally().run(|tally| {
         // The whole tree, since a part may hold only one end of a move.
@@ -106,10 +103,10 @@ pub fn accept(
             only.contains(&strays.missing[from].name) || only.contains(&strays.added[to].name)
         };
         tally.add_moves(&strays, &moves, run.piece_size(), is_ours);
-        let times_are_lost = tally.times_are_lost() && !consent.named;
+        let times_are_lost = tally.times_are_lost();
         let has_edits = changes.iter().any(|changed| changed.change == Change::Content(Some(Cause::Edited)))
             || tally.report.moves.iter().any(|moved| moved.cause == Some(Cause::Edited));
-        if edited && times_are_lost && has_edits {
+        if edited && !consent.named && times_are_lost && has_edits {
             return Err(ErrorKind::Usage.because(
                 "most intact files have new times, so edits cannot be told from damage. Nothing is \
                  accepted; run without --edited to see the files, and name those that you edited with --only",
@@ -123,7 +120,8 @@ pub fn accept(
             doubles: Doubles::of(strays.missing.iter().chain(replaced)),
             old_doubts: doubts.as_ref().map(|doubts| &doubts.files),
             times_are_lost,
-            doubts: BTreeSet::new(),
+            raised: BTreeSet::new(),
+            cleared: BTreeSet::new(),
             edits,
             findings: Vec::new(),
             needed: HashSet::new(),
@@ -134,7 +132,7 @@ pub fn accept(
         ruling.findings.into_iter().for_each(|finding| tally.tell(finding));
         survey.check(tally, data)?;
 
-        doubts.iter().for_each(|doubts| doubts.replace(&ruling.doubts));
+        doubts.iter().for_each(|doubts| doubts.update(&ruling.cleared, &ruling.raised));
         if !ruling.edits.is_empty() {
             let writer = Writer::new(&run.header.next(), key)?;
             run.commit(&writer.edited(run.manifest(), ruling.edits)?, &mut tally.report)?;

@@ -41,7 +41,8 @@ pub struct Ruling<'a> {
     pub old_doubts: Option<&'a BTreeSet<Doubt>>,
     pub times_are_lost: bool,
 
-    pub doubts: BTreeSet<Doubt>,
+    pub raised: BTreeSet<Doubt>,
+    pub cleared: BTreeSet<Doubt>,
     pub edits: BTreeMap<Name, Edit>,
     pub findings: Vec<Finding>,
     /// Lines that are the only record of what a damaged file should be.
@@ -81,8 +82,10 @@ impl Ruling<'_> {
             .and_then(|new| new.kind.file())
             .filter(|_| matches!(change, Change::Added | EDITED));
         let original = content.and_then(|new| self.doubles.original(new.size, new.time, &new.tags));
-        let doubt =
-            facts.filter(|_| change == EDITED).and_then(|facts| Some((facts.size, facts.time?)));
+        let doubt = facts
+            .filter(|_| matches!(change, Change::Added | EDITED))
+            .and_then(|facts| Some((facts.size, facts.time?)));
+        let is_suspect = original.is_some() || self.times_are_lost && change == EDITED;
         let was_doubted =
             doubt.zip(self.old_doubts).is_some_and(|(doubt, old)| old.contains(&doubt));
         let (change, remark) = match original {
@@ -92,12 +95,13 @@ impl Ruling<'_> {
             ),
             None if was_doubted => (
                 Change::Content(None),
-                Some("first seen when most files had new times; name it with --only".into()),
+                Some("may be damaged, as an earlier run found; add --edited, and name it with --only".into()),
             ),
             None => (change, None),
         };
         let is_taken = new.is_some() && self.only.contains(name) && self.consent.takes(change);
-        self.doubts.extend(doubt.filter(|_| !is_taken && (was_doubted || self.times_are_lost)));
+        let doubts = if is_taken { &mut self.cleared } else { &mut self.raised };
+        doubts.extend(doubt.filter(|_| was_doubted || is_suspect));
         self.needed.extend(original.filter(|_| !is_taken));
         Decision { is_taken, is_damaged: original.is_some(), remark }
     }
@@ -166,7 +170,8 @@ impl Ruling<'_> {
 
     fn on_added(&mut self, new: &Entry<Seen>) -> Decision {
         let line = line_of(new);
-        let decision = self.decide(&new.name, Change::Added, line.as_ref(), None);
+        let facts = new.kind.file().map(|seen| &seen.facts);
+        let decision = self.decide(&new.name, Change::Added, line.as_ref(), facts);
         line.into_iter().filter(|_| decision.is_taken).for_each(|line| self.put(line));
         // What could not be read has a finding of its own, and is no difference that was refused.
         Decision {

@@ -1,7 +1,8 @@
-//! Files that were called edited at a time when the tree's times meant little.
+//! Files that `accept` could not tell from damaged ones.
 //!
-//! Once the intact files' new times are sealed, nothing in the tree shows any more that these files
-//! may be damaged. So they are remembered, and `accept --edited` goes on asking for their names.
+//! What spoke against such a file, be it a tree full of new times or the line of its double, may be
+//! gone by the next run. So it is remembered, and `accept` goes on asking for its name. The record
+//! belongs to the tree, wherever that is mounted.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -21,7 +22,7 @@ pub struct Doubts<'a> {
 }
 
 impl<'a> Doubts<'a> {
-    pub fn load(state: &'a State<'a>, place: &[u8], tree: TreeId) -> Self {
+    pub fn load(state: &'a State<'a>, tree: TreeId) -> Self {
         let parse = |line: &str| {
             let (size, time) = line.strip_prefix("doubt ")?.split_once(' ')?;
             let (seconds, nanos) = time.split_once('.')?;
@@ -30,15 +31,17 @@ impl<'a> Doubts<'a> {
                 Time { seconds: seconds.parse().ok()?, nanos: nanos.parse().ok()? },
             ))
         };
-        let path = state.file("doubts", &[place, &tree.0]);
+        let path = state.file("doubts", &[&tree.0]);
         let files = state.load(&path, |text| text.lines().map(parse).collect()).unwrap_or_default();
         Self { state, path, files }
     }
 
-    pub fn replace(&self, files: &BTreeSet<Doubt>) {
+    /// Two files may share a size and a time, so a doubt that is both `cleared` and `raised` stays.
+    pub fn update(&self, cleared: &BTreeSet<Doubt>, raised: &BTreeSet<Doubt>) {
+        let files = &(&self.files - cleared) | raised;
         if files.is_empty() {
             _ = fs::remove_file(&self.path);
-        } else if *files != self.files {
+        } else if files != self.files {
             let lines = files.iter().map(|(size, time)| format!("doubt {size} {time}\n"));
             self.state.or_warn(self.state.store(&self.path, &String::from_iter(lines)));
         }

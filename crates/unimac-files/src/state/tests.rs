@@ -44,7 +44,7 @@ fn the_fixture_opens() {
         (progress.next, progress.bad),
         ((name.clone(), 1 << 23), [(name.clone(), 0)].into())
     );
-    assert_eq!(Doubts::load(&state, b"/archive", tree).files, [(7, TIME)].into());
+    assert_eq!(Doubts::load(&state, tree).files, [(7, TIME)].into());
     let journal = Journal::open(&state, b"/archive", spares[0].scheme()).unwrap();
     let facts =
         Facts { size: 9 << 20, time: Some(TIME), version: [3; 16].into(), ..Facts::default() };
