@@ -102,3 +102,15 @@ fn what_has_moved_is_not_doubled_and_old_bytes_are_never_dropped() {
         .says("its old bytes must be kept");
     scene.run("verify tree --only a").is(1).finds(&["changed a"]);
 }
+
+#[test]
+fn a_file_comes_back_into_a_folder_that_has_moved_away() {
+    let scene = scene();
+    scene.write("tree/deep/kept", "kept");
+    scene.write("tree/deep/lost", "lost");
+    scene
+        .shell("$U accept tree && cp -a tree/deep one && mv tree/deep tree/far && rm tree/far/lost")
+        .is(0);
+    scene.run("repair tree --from one");
+    assert_eq!(scene.read("tree/deep/lost"), "lost");
+}

@@ -205,11 +205,11 @@ impl<'a> Mender<'a> {
         let mut others = copies.iter().filter_map(|copy| {
             Donor::open(copy, copy.name_for(content).filter(|other| other != name)?)
         });
-        // Its folder may lie above the part that is mended, and be missing too.
-        let above = Vec::from_iter(
-            name.ancestors().filter_map(Name::parse).filter(|f| !self.run.filter.checks(f)),
-        );
+        // Its folder may be missing too, and lie above the part that is mended or have moved.
         if !self.dry_run && found.is_none() && target.abilities().keeps_entries {
+            let folders = name.ancestors().filter_map(Name::parse);
+            let above =
+                Vec::from_iter(folders.take_while(|folder| target.describe(folder).is_err()));
             above.iter().rev().try_for_each(|folder| target.make_folder(folder))?;
         }
         let mut draft = (!self.dry_run).then(|| target.draft(name, content.size)).transpose()?;
