@@ -175,3 +175,33 @@ fn the_source_is_read_once_and_holes_stay_holes() {
     assert!(scene.path("two/sparse").metadata().unwrap().blocks() < 1000);
     scene.run("verify two").is(0);
 }
+
+#[test]
+fn a_second_card_is_read_even_if_its_names_sizes_and_times_are_the_firsts() {
+    let scene = scene();
+    scene.shell("mkdir card && echo 1 > card/p && touch -d @1000 card/p && $U copy card one").is(0);
+    scene.shell("echo 2 > card/p && touch -d @1000 card/p").is(0);
+    scene.run("copy card one two").is(1).says("another file of this name");
+    assert_eq!([scene.read("one/p"), scene.read("two/p")], ["1\n", "2\n"]);
+    scene.run("copy two one").is(2).says("another tree");
+}
+
+#[test]
+fn what_was_sealed_in_a_copy_is_not_lost_to_a_source_of_the_same_generation() {
+    let scene = scene();
+    scene.shell("$U copy tree one && $U copy tree part --only sub").is(0);
+    scene.run("copy part one --delete").is(2).says("only a part");
+    scene.edit("tree/a", "here");
+    scene.edit("one/a", "there");
+    scene.shell("$U accept tree --edited && $U accept one --edited").is(0);
+    scene.shell("! $U copy tree one").is(0).says("same generation");
+    assert_eq!(scene.read("one/a"), "there");
+}
+
+#[test]
+fn a_part_is_named_with_only_and_must_exist() {
+    let scene = scene();
+    scene.run("copy tree/sub one").is(2).says("--only");
+    scene.run("copy tree one --only typo").is(2).says("typo");
+    assert!(!scene.path("one/MANIFEST.unimac").exists());
+}

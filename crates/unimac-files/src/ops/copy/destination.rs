@@ -88,6 +88,8 @@ fn check_kinship(old: &Header, new: &Header, place: &Place) -> Result<(), Error>
             "it is generation {}, and newer than the source",
             old.generation.unwrap_or_default()
         )
+    } else if old.generation == new.generation && old.created != new.created {
+        "it was changed on its own, to the same generation as the source".into()
     } else {
         return Ok(());
     };
@@ -196,6 +198,9 @@ impl<'a> Destination<'a> {
             is_card: source.seal.is_none(),
             delete,
             same_scheme: schemes.check == schemes.fresh,
+            same_generation: old
+                .as_ref()
+                .is_some_and(|old| old.header.generation == source.header.generation),
         };
         let (place, silent) = (self.site.data.clone(), Silent(self.observer));
         let hasher = Hasher::new(&[key], schemes, threads_for(&*target, None))?;
@@ -240,11 +245,11 @@ impl<'a> Destination<'a> {
                 match (&pair.sealed, pair.found.as_ref().and_then(|found| found.kind())) {
                     (Some(_), _) => {
                         let step = rules.step(&pair, old.as_ref(), reading.as_ref());
-                        self.known.extend(
-                            reading
-                                .filter(|_| step == Step::Compare)
-                                .and_then(|r| Some((pair.ordinal, r.fresh?))),
-                        );
+                        if step == Step::Compare {
+                            let sealed = || Some(old.as_ref()?.kind.file()?.tags.clone());
+                            let tags = reading.map_or_else(sealed, |reading| reading.fresh);
+                            self.known.extend(tags.map(|tags| (pair.ordinal, tags)));
+                        }
                         let is_due = matches!(
                             step,
                             Step::Create | Step::Replace | Step::Displace | Step::Compare
@@ -266,6 +271,14 @@ impl<'a> Destination<'a> {
                 Ok(())
             })
         })?;
+        // Without a later generation, the source cannot have given anything up.
+        if delete
+            && rules.same_generation
+            && source.header.generation == Some(1)
+            && !self.extras.is_empty()
+        {
+            return Err(ErrorKind::Usage.because(format!("cannot delete from {place}: the source is no later than it, and may be a copy of only a part")));
+        }
         let above = run
             .filter
             .only

@@ -101,7 +101,12 @@ impl Destination<'_> {
     fn header(&self, run: &Run<'_>, source: &Manifest, is_whole: bool) -> Header {
         let old = self.old.as_ref().map(|old| &old.header);
         if source.seal.is_none() {
-            return old.map_or_else(|| source.header.clone(), Header::next);
+            // A card's header may be borrowed from another copy, which is another tree.
+            let is_borrowed = source.header.generation != Some(1);
+            let Header { tree, generation, label, .. } =
+                if is_borrowed { self.tally.report.header.clone() } else { source.header.clone() };
+            let first = || Header { tree, generation, label, ..source.header.clone() };
+            return old.map_or_else(first, Header::next);
         }
         // A copy that lacks something must not pass for the latest.
         let lesser = || {

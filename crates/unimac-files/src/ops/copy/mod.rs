@@ -115,6 +115,7 @@ pub fn copy(
     if !is_card {
         run.check_generation(false)?;
     }
+    check_parts(&run)?;
 
     let mut reports = Vec::new();
     let mut report = run.tally().run(|tally| {
@@ -145,6 +146,17 @@ pub fn copy(
         [Verdict::Differs, Verdict::Incomplete].into_iter().find(|bad| verdicts.contains(bad));
     report.verdict = worst.unwrap_or(Verdict::Intact);
     Ok(CopyReport { report, copies: reports })
+}
+
+/// A mistyped part must not leave an empty copy that is called whole.
+fn check_parts(run: &Run<'_>) -> Result<(), Error> {
+    let is_sealed =
+        |part: &Name| run.manifest().entries().flatten().any(|entry| entry.name == *part);
+    let is_absent = |part: &&Name| run.source.describe(part).is_err() && !is_sealed(part);
+    match run.filter.only.names().iter().find(is_absent) {
+        Some(part) => Err(ErrorKind::Usage.because(format!("there is nothing to copy at {part}"))),
+        None => Ok(()),
+    }
 }
 
 /// Reads the source, and writes to the copies. Returns the lines of a card's files.

@@ -34,6 +34,7 @@ pub enum Step {
 
 const FOREIGN: &str = "the copy has something else here, which its manifest does not seal";
 const IN_THE_WAY: &str = "it is of another type in the copy, and only --delete removes that";
+const DIVERGED: &str = "it was sealed with other content in the copy, at the same generation";
 pub const OTHER_FILE: &str =
     "the copy has another file of this name, and a source without a manifest replaces nothing";
 
@@ -43,6 +44,8 @@ pub struct Rules {
     pub delete: bool,
     /// The two manifests' tags can be compared.
     pub same_scheme: bool,
+    /// Neither manifest is the later, so neither line can replace the other.
+    pub same_generation: bool,
 }
 
 /// Whether the copy holds what its `old` line says, as far as can be told without reading.
@@ -86,13 +89,8 @@ impl Rules {
         let was = old.and_then(|old| old.kind.file());
         let same_size = facts.size == content.size;
         match was.filter(|_| is_sealed) {
-            Some(was)
-                if self.is_card
-                    && same_size
-                    && cause(was.time, content.time) == Some(Cause::Damaged) =>
-            {
-                Some(Step::Keep)
-            }
+            // Two cards may well hold other pictures under one name, size and time.
+            Some(_) if self.is_card && same_size => Some(Step::Compare),
             _ if self.is_card => (!same_size).then_some(Step::Refuse(OTHER_FILE)),
             Some(was) if was.tags == content.tags && self.same_scheme => {
                 let mode = new.mode.map(super::transfer::file_mode);
@@ -102,6 +100,7 @@ impl Rules {
                     Step::Adjust
                 })
             }
+            Some(_) if self.same_scheme && self.same_generation => Some(Step::Refuse(DIVERGED)),
             Some(_) if self.same_scheme || !same_size => Some(Step::Replace),
             _ if same_size || was.is_some_and(|was| was.size == facts.size) => None,
             // Cut short under its sealed time: it is damaged, and nobody's work.
