@@ -235,7 +235,10 @@ def test_every_bad_argument_is_a_value_error(tree, key_file, name, bad, usual):
     assert isinstance(caught.value, ValueError)
 
 
-def test_ctrl_c_stops_a_tree(endless, key_file):
+def test_ctrl_c_stops_a_tree(endless, key_file, request):
+    # A shell that starts these tests in the background has them ignore SIGINT.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
     before = sorted(os.listdir(endless))
     with pytest.raises(KeyboardInterrupt):
         threading.Timer(0.1, signal.raise_signal, [signal.SIGINT]).start()
