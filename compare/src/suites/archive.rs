@@ -112,7 +112,8 @@ fn a_week(at: &Scratch, page: &mut Page) -> Result<Vec<Vec<String>>> {
     )?;
     at.shell("rhash --sha256 -r week -o week.sha256; head -c 3000000 /dev/urandom > week/new")?;
     let shell = |script: &'static str| move || at.shell(script).map(drop);
-    let reset = shell("cp week.unimac now.unimac; cp week.sha256 now.sha256");
+    // The state goes back too, or `accept` would find a rollback, and read the newer spare.
+    let reset = shell("rm -rf state; cp week.unimac now.unimac; cp week.sha256 now.sha256");
     let [accept, update, verify, check] = best_seconds(
         3,
         reset,
