@@ -55,7 +55,7 @@ fn the_guide() {
 #[test]
 #[ignore = "needs MinIO and rclone"]
 fn the_reference_pages() {
-    for name in ["command", "archive", "copies", "security"] {
+    for name in ["command", "archive", "copies", "other-tools", "security"] {
         check(&format!("{name}.md"), |text| page::renew(text, name));
     }
     check("s3.md", |text| page::renew(text, "backup"));
