@@ -63,12 +63,15 @@ pub mod internal {
     pub use crate::key::{Chunk, Scheme};
     pub use crate::model::entry::{Described, Facts, Kind, Tags};
     pub use crate::model::time::Time;
+    pub use crate::model::trouble::Trouble;
     pub use crate::ops::message::absorb;
     pub use crate::ops::tag::has_manifest;
     pub use crate::ops::worker::read_batch;
     pub use crate::source::place::{MANIFEST, Store, remote};
+    #[cfg(feature = "store-suite")]
+    pub use crate::source::suite::check_store;
     pub use crate::source::{
-        Abilities, Attributes, Child, Draft, Fault, Holds, Over, Reader, Slot, Source, Take,
+        Abilities, Attributes, Child, Draft, Fault, Holds, Lock, Over, Reader, Slot, Source, Take,
         Target, in_the_way, overtaken,
     };
     pub use crate::state::usual_folder as usual_state_folder;

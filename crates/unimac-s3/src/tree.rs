@@ -69,6 +69,7 @@ impl Source for Tree {
             keeps_entries: false,
             seeks: true,
             prefers_long_reads: true,
+            hides_drafts: false,
             cache_caveat: None,
         }
     }

@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use super::escape::printable;
 use super::name::Name;
+use super::trouble::Trouble;
 
 /// One path that is not as it was recorded.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -21,8 +22,8 @@ pub struct Finding {
     pub cause: Option<Cause>,
     /// The bytes of each piece that differs or cannot be read, if the file was read in pieces.
     pub ranges: Option<Vec<Range<u64>>>,
-    /// The operating system's number for the error that made the path unreadable.
-    pub(crate) os_error: Option<i32>,
+    /// Why the path could not be read or written.
+    pub(crate) trouble: Option<Trouble>,
     /// The run accepts this difference, or has mended it. So it does not count against the verdict.
     pub settled: bool,
     /// It is one end of a move. `tag` and `verify` learn of moves only at their end, and leave
@@ -34,8 +35,8 @@ pub struct Finding {
 
 impl Finding {
     pub(crate) fn new(problem: Problem, name: &Name) -> Self {
-        let (detail, cause, ranges, os_error, settled, moved, copy) = Default::default();
-        Self { problem, name: name.clone(), detail, cause, ranges, os_error, settled, moved, copy }
+        let (detail, cause, ranges, trouble, settled, moved, copy) = Default::default();
+        Self { problem, name: name.clone(), detail, cause, ranges, trouble, settled, moved, copy }
     }
 
     pub(crate) fn unreadable(name: &Name, error: &io::Error) -> Self {
@@ -43,7 +44,7 @@ impl Finding {
     }
 
     pub(crate) fn from_error(problem: Problem, name: &Name, error: &io::Error) -> Self {
-        let finding = Self { os_error: error.raw_os_error(), ..Self::new(problem, name) };
+        let finding = Self { trouble: Some(Trouble::of(error)), ..Self::new(problem, name) };
         finding.with_detail(printable(&words_of(error)))
     }
 

@@ -6,3 +6,4 @@ pub mod filter;
 pub mod finding;
 pub mod name;
 pub mod time;
+pub mod trouble;

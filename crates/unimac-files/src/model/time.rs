@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::ops::RangeInclusive;
+use std::time::SystemTime;
 
 const SECOND: i128 = 1_000_000_000;
 
@@ -47,6 +48,16 @@ impl Time {
             [down..=down, down + step..=down + step]
         });
         [time..=time, time - own_step + 1..=time + own_step - 1].into_iter().chain(rounded)
+    }
+}
+
+impl From<SystemTime> for Time {
+    fn from(time: SystemTime) -> Self {
+        let nanos = match time.duration_since(SystemTime::UNIX_EPOCH) {
+            Ok(after) => after.as_nanos() as i128,
+            Err(before) => -(before.duration().as_nanos() as i128),
+        };
+        Self { seconds: nanos.div_euclid(SECOND) as i64, nanos: nanos.rem_euclid(SECOND) as u32 }
     }
 }
 

@@ -13,7 +13,7 @@ use crate::error::Error;
 use crate::model::entry::{Facts, Kind, Special, Tags};
 use crate::model::finding::{Cause, Finding, Problem};
 use crate::model::name::Name;
-use crate::source::local::slot::absent_as_none;
+use crate::model::trouble::{Trouble, absent_as_none};
 use crate::source::{Attributes, Draft, Over, Target, in_the_way};
 
 const BATCH_FILES: usize = 4096;
@@ -170,7 +170,6 @@ pub fn unwritable(name: &Name, error: &io::Error) -> Finding {
 
 /// Makes a folder, a link or a FIFO. Says whether the target can have such a thing at all.
 pub fn make<C>(target: &dyn Target, name: &Name, kind: &Kind<C>) -> io::Result<bool> {
-    const NOT_PERMITTED: i32 = 1;
     let made = match kind {
         Kind::Dir => return target.make_folder(name).map(|()| true),
         Kind::Link(to) => target.make_link(name, to),
@@ -178,13 +177,7 @@ pub fn make<C>(target: &dyn Target, name: &Name, kind: &Kind<C>) -> io::Result<b
         _ => return Ok(false),
     };
     match made {
-        // As on FAT and exFAT.
-        Err(error)
-            if error.kind() == io::ErrorKind::Unsupported
-                || error.raw_os_error() == Some(NOT_PERMITTED) =>
-        {
-            Ok(false)
-        }
+        Err(error) if Trouble::of(&error) == Trouble::Unsupported => Ok(false),
         made => made.map(|()| true),
     }
 }

@@ -1,19 +1,21 @@
 //! A tree in memory, with faults on demand, for the tests of the engine.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Read};
 use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard};
 
+use super::local::draft_name;
 use super::place::{Place, Store, remote};
 use super::{
     Abilities, Attributes, Child, Draft, Fault, Holds, Over, Reader, Slot, Source, Take, Target,
-    overtaken,
+    in_the_way, overtaken,
 };
 use crate::key::Chunk;
 use crate::model::entry::{Described, Facts, Kind};
 use crate::model::name::Name;
 use crate::model::time::Time;
+use crate::model::trouble::Trouble;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct File {
@@ -23,6 +25,12 @@ pub struct File {
     pub bad_byte: Option<u64>,
     /// So many more reads will find it changed.
     pub restless: u32,
+}
+
+impl File {
+    pub fn new(bytes: Vec<u8>, time: Time) -> Self {
+        Self { bytes, time, bad_byte: None, restless: 0 }
+    }
 }
 
 #[derive(Default)]
@@ -35,12 +43,60 @@ pub struct Disk {
     pub reads: Vec<(Name, Range<u64>)>,
     /// What is written has its first byte flipped.
     pub corrupts: bool,
+    /// Like a bucket, it keeps only files, with no times, and a draft is named as it is closed.
+    pub is_bucket: bool,
+    /// After so many more changes it takes none, which to the store is the same as a killed run.
+    pub changes_left: Option<u64>,
+    /// How many bytes have been written to drafts.
+    pub written: u64,
+}
+
+impl Disk {
+    fn change(&mut self) -> io::Result<&mut Self> {
+        let left = self.changes_left.map(|left| left.checked_sub(1));
+        self.changes_left =
+            left.map(|left| left.ok_or(Trouble::Away.error("killed"))).transpose()?;
+        Ok(self)
+    }
+
+    fn describe(&self, name: &Name) -> io::Result<Described> {
+        let has_keys = || self.below(name).next().is_some();
+        let facts = |file: &File| {
+            let time = Some(file.time).filter(|_| !self.is_bucket);
+            Some(Facts { size: file.bytes.len() as u64, time, ..Facts::default() })
+        };
+        match self.nodes.get(name) {
+            Some(node) => Ok((node.with(facts).unwrap(), None)),
+            None if name.is_root() || self.is_bucket && has_keys() => Ok((Kind::Dir, None)),
+            None => Err(io::ErrorKind::NotFound.into()),
+        }
+    }
+
+    fn below<'a>(&'a self, folder: &'a Name) -> impl Iterator<Item = &'a Name> {
+        let names = self.nodes.range(folder.clone()..).map(|(name, _)| name);
+        names.take_while(|name| name.is_within(folder)).filter(move |name| *name != folder)
+    }
+
+    /// Fails unless the folder of `name` is there.
+    fn insert(&mut self, name: &Name, node: Kind<File>) -> io::Result<()> {
+        if !self.is_bucket && !self.describe(&name.parent())?.0.is_dir() {
+            return Err(io::ErrorKind::NotADirectory.into());
+        } else if self.nodes.get(name).is_some_and(Kind::is_dir) {
+            return Err(io::ErrorKind::IsADirectory.into());
+        }
+        self.nodes.insert(name.clone(), node);
+        Ok(())
+    }
 }
 
 #[derive(Clone, Default)]
 pub struct Memory(Arc<Mutex<Disk>>);
 
 impl Memory {
+    pub fn bucket() -> Self {
+        Self(Arc::new(Mutex::new(Disk { is_bucket: true, ..Disk::default() })))
+    }
+
     pub fn disk(&self) -> MutexGuard<'_, Disk> {
         self.0.lock().unwrap()
     }
@@ -50,19 +106,14 @@ impl Memory {
     }
 }
 
-fn described(node: &Kind<File>) -> Described {
-    let facts = |file: &File| {
-        Some(Facts { size: file.bytes.len() as u64, time: Some(file.time), ..Facts::default() })
-    };
-    (node.with(facts).unwrap(), None)
-}
-
 impl Source for Memory {
     fn abilities(&self) -> Abilities {
+        let is_disk = !self.disk().is_bucket;
         Abilities {
             readers: 3,
             max_readers: 8,
-            keeps_entries: true,
+            keeps_entries: is_disk,
+            hides_drafts: is_disk,
             seeks: true,
             prefers_long_reads: false,
             cache_caveat: None,
@@ -70,18 +121,21 @@ impl Source for Memory {
     }
 
     fn describe(&self, name: &Name) -> io::Result<Described> {
-        let root = name.is_root().then_some((Kind::Dir, None));
-        root.or_else(|| self.disk().nodes.get(name).map(described))
-            .ok_or(io::ErrorKind::NotFound.into())
+        self.disk().describe(name)
     }
 
     fn list(&self, folder: &Name) -> io::Result<Vec<Child>> {
         let disk = self.disk();
         if disk.closed.as_ref() == Some(folder) {
-            return Err(io::Error::from_raw_os_error(13));
+            return Err(Trouble::Denied.error("Permission denied"));
         }
-        let children = disk.nodes.iter().filter(|(name, _)| name.parent() == *folder);
-        Ok(children.map(|(name, node)| (name.base().into(), Ok(described(node)))).collect())
+        if !disk.is_bucket {
+            disk.describe(folder)?;
+        }
+        let depth = folder.components().count();
+        let bases =
+            BTreeSet::from_iter(disk.below(folder).filter_map(|name| name.components().nth(depth)));
+        Ok(bases.into_iter().map(|base| (base.into(), disk.describe(&folder.join(base)))).collect())
     }
 
     fn reader(&self) -> Box<dyn Reader + '_> {
@@ -114,47 +168,72 @@ impl Reader for Memory {
             .to_vec();
         drop(disk);
         bytes.chunks(50_000).try_for_each(|bytes| take(Chunk::Data(bytes)))?;
-        bad.map_or(Ok(()), |_| Err(Fault::Bytes(io::Error::from_raw_os_error(5))))
+        bad.map_or(Ok(()), |_| Err(Fault::Bytes(Trouble::Broken.error("Input/output error"))))
     }
 }
 
 impl Target for Memory {
     fn draft(&self, name: &Name, _: u64) -> io::Result<Box<dyn Draft + '_>> {
-        let draft = name.parent().join(&[b".draft-", name.base()].concat());
+        let own = name.parent().join(draft_name(name.base()).as_bytes());
+        let draft = if self.disk().is_bucket { name.clone() } else { own };
         Ok(Box::new((self.clone(), draft, Vec::new())))
     }
 
     fn place(&self, draft: &Name, name: &Name) -> io::Result<()> {
         let mut disk = self.disk();
-        let file = disk.nodes.remove(draft).ok_or(io::ErrorKind::NotFound)?;
-        disk.nodes.insert(name.clone(), file);
+        let file = disk.change()?.nodes.remove(draft).ok_or(io::ErrorKind::NotFound)?;
+        disk.insert(name, file)
+    }
+
+    fn rename(&self, from: &Name, to: &Name) -> io::Result<()> {
+        self.preserve(from, to)?;
+        let mut disk = self.disk();
+        // In a bucket these are two steps.
+        if disk.is_bucket { disk.change()? } else { &mut *disk }.nodes.remove(from);
         Ok(())
+    }
+
+    fn preserve(&self, name: &Name, to: &Name) -> io::Result<()> {
+        let mut disk = self.disk();
+        let node = disk.change()?.nodes.get(name).cloned().ok_or(io::ErrorKind::NotFound)?;
+        if disk.nodes.contains_key(to) { Err(in_the_way()) } else { disk.insert(to, node) }
+    }
+
+    fn put(&self, name: &Name, text: &mut dyn Read, _: u64) -> io::Result<()> {
+        let mut file = File::new(Vec::new(), Time { seconds: 0, nanos: 0 });
+        text.read_to_end(&mut file.bytes)?;
+        self.disk().change()?.insert(name, Kind::File(file))
     }
 
     fn sync(&self) -> io::Result<()> {
         Ok(())
     }
 
-    fn remove(&self, name: &Name, _: bool) -> io::Result<()> {
+    fn remove(&self, name: &Name, is_folder: bool) -> io::Result<()> {
         let mut disk = self.disk();
-        if disk.nodes.keys().any(|other| other.parent() == *name) {
+        if disk.change()?.is_bucket && is_folder {
+            return Ok(());
+        } else if !disk.is_bucket && disk.below(name).next().is_some() {
             return Err(io::ErrorKind::DirectoryNotEmpty.into());
         }
         disk.nodes.remove(name).map(drop).ok_or(io::ErrorKind::NotFound.into())
     }
 
     fn make_folder(&self, name: &Name) -> io::Result<()> {
-        let is_folder = self.disk().nodes.entry(name.clone()).or_insert(Kind::Dir).is_dir();
-        if is_folder { Ok(()) } else { Err(io::ErrorKind::AlreadyExists.into()) }
+        let mut disk = self.disk();
+        match disk.nodes.get(name) {
+            None => disk.change()?.insert(name, Kind::Dir),
+            Some(Kind::Dir) => Ok(()),
+            Some(_) => Err(in_the_way()),
+        }
     }
 
     fn make_link(&self, name: &Name, target: &[u8]) -> io::Result<()> {
-        self.disk().nodes.insert(name.clone(), Kind::Link(target.into()));
-        Ok(())
+        self.disk().change()?.insert(name, Kind::Link(target.into()))
     }
 
     fn adjust(&self, name: &Name, attributes: Attributes) -> io::Result<()> {
-        if let Some(Kind::File(file)) = self.disk().nodes.get_mut(name) {
+        if let Some(Kind::File(file)) = self.disk().change()?.nodes.get_mut(name) {
             file.time = attributes.time.unwrap_or(file.time);
         }
         Ok(())
@@ -167,14 +246,16 @@ impl Draft for (Memory, Name, Vec<u8>) {
         Ok(())
     }
 
-    fn close(self: Box<Self>, attributes: Attributes, _: &Over) -> io::Result<Name> {
+    fn close(self: Box<Self>, attributes: Attributes, over: &Over) -> io::Result<Name> {
         let (memory, name, mut bytes) = *self;
         let mut disk = memory.disk();
+        if disk.is_bucket && matches!(over, Over::Nothing) && disk.nodes.contains_key(&name) {
+            return Err(in_the_way());
+        }
+        disk.written += bytes.len() as u64;
         bytes.iter_mut().take(disk.corrupts.into()).for_each(|byte| *byte ^= 1);
         let time = attributes.time.unwrap_or(Time { seconds: 0, nanos: 0 });
-        disk.nodes
-            .insert(name.clone(), Kind::File(File { bytes, time, bad_byte: None, restless: 0 }));
-        Ok(name)
+        disk.change()?.insert(&name, Kind::File(File::new(bytes, time))).map(|()| name)
     }
 }
 
@@ -213,7 +294,7 @@ impl Slot for (Memory, Option<Vec<u8>>) {
 
     fn replace(&self, text: &mut dyn Read, _: u64) -> io::Result<()> {
         let mut disk = self.0.disk();
-        if disk.manifest != self.1 {
+        if disk.change()?.manifest != self.1 {
             return Err(overtaken());
         }
         disk.manifest = Some(io::read_to_string(text)?.into());

@@ -1,5 +1,5 @@
 //! Where a tree can be. The engine knows only the traits here, and asks a source what it can do,
-//! never what it is.
+//! never what it is. What an error means is its [`Trouble`].
 
 pub mod buffer;
 pub mod local;
@@ -8,16 +8,19 @@ pub mod memory;
 pub mod place;
 pub mod pool;
 pub mod stream;
+#[cfg(any(test, feature = "store-suite"))]
+pub mod suite;
 pub mod tar;
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, Read, Write};
 use std::ops::Range;
 
 use crate::key::Chunk;
 use crate::model::entry::{Described, Facts};
 use crate::model::name::Name;
 use crate::model::time::Time;
+use crate::model::trouble::Trouble;
 
 /// A tree, or a single file, whose name is then the root's.
 pub trait Source: Send + Sync {
@@ -50,6 +53,8 @@ pub struct Abilities {
     pub seeks: bool,
     /// Starting a read is costly, as a request to a server is.
     pub prefers_long_reads: bool,
+    /// A closed [`Draft`] has a name of its own until it is put in [place](Target::place).
+    pub hides_drafts: bool,
     /// Why reads may come from a cache, though they were asked to come from the disk.
     pub cache_caveat: Option<String>,
 }
@@ -78,6 +83,19 @@ pub trait Reader {
     fn share(&mut self, _name: &Name, _facts: &Facts) -> Result<Option<&File>, Fault> {
         Ok(None)
     }
+}
+
+/// Writes all of a file to `out`.
+pub fn read_all(
+    source: &dyn Source,
+    name: &Name,
+    facts: &Facts,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    let mut take = |chunk: Chunk<'_>| {
+        chunk.slices().try_for_each(|bytes| out.write_all(bytes)).map_err(Fault::File)
+    };
+    Ok(source.reader().read(name, facts, 0..facts.size, &mut take)?)
 }
 
 /// Why a read did not end well.
@@ -114,6 +132,43 @@ pub trait Target: Source {
     /// Gives a closed draft its name, in place of any file or link there.
     fn place(&self, draft: &Name, name: &Name) -> io::Result<()>;
 
+    /// Gives a file, a link or a special file a name that is free, in a folder that is there.
+    fn rename(&self, _from: &Name, _to: &Name) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    /// As [`rename`](Self::rename), for what is about to be replaced. Where the store allows, it
+    /// keeps its old name too, so that there is no moment without one.
+    fn preserve(&self, name: &Name, to: &Name) -> io::Result<()> {
+        self.rename(name, to)
+    }
+
+    /// Writes one of unimac's own files, whole or not at all, and durably.
+    fn put(&self, name: &Name, text: &mut dyn Read, len: u64) -> io::Result<()> {
+        let (mut draft, mut buffer) = (self.draft(name, len)?, vec![0; 64 << 10]);
+        let mut take = |chunk: Chunk<'_>| draft.write(chunk).map_err(Fault::File);
+        stream::pour(text, &mut buffer, &mut take)?;
+        let draft = draft.close(Attributes::default(), &Over::Anything)?;
+        self.sync().and_then(|()| self.place(&draft, name)).and_then(|()| self.sync())
+    }
+
+    /// Something about a folder that stays when it is moved or mounted elsewhere, and that no copy
+    /// of it has. `None` if the store has nothing of the kind.
+    fn birthmark(&self, _folder: &Name) -> Option<String> {
+        None
+    }
+
+    /// How many more bytes fit, if that is known.
+    fn room(&self) -> Option<u64> {
+        None
+    }
+
+    /// Keeps other runs from locking `folder` until the result is dropped, if the store has locks.
+    /// It is [`Taken`](Trouble::Taken) if one of them was quicker.
+    fn lock(&self, _folder: &Name) -> io::Result<Option<Lock>> {
+        Ok(None)
+    }
+
     /// Makes durable all that has been done so far.
     fn sync(&self) -> io::Result<()>;
 
@@ -148,6 +203,9 @@ pub trait Target: Source {
     }
 }
 
+/// See [`Target::lock`].
+pub type Lock = Box<dyn Send + Sync>;
+
 /// A file that is being written. If it is dropped unclosed, nothing of it is left.
 pub trait Draft {
     /// Adds the next bytes.
@@ -171,7 +229,7 @@ pub enum Over {
 
 /// The error for a name that holds something other than what [`Over`] allows.
 pub fn in_the_way() -> io::Error {
-    io::Error::other(
+    Trouble::Taken.error(
         "another file has appeared under that name, or under one that this file system takes for it",
     )
 }

@@ -19,6 +19,7 @@ impl Source for StandardInput {
             keeps_entries: true,
             seeks: false,
             prefers_long_reads: false,
+            hides_drafts: false,
             cache_caveat: None,
         }
     }

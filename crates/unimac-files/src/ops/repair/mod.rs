@@ -144,7 +144,6 @@ fn open(
 
 /// Whether a path that is both recorded and there is to be put back as it was.
 fn is_due(pair: &Pair, judgement: &Judgement, edited: bool) -> bool {
-    const ACCESS_DENIED: [i32; 2] = [1, 13];
     let is_edit = || {
         pair.content().zip(pair.facts()).is_some_and(|(sealed, facts)| {
             crate::engine::judge::cause(sealed.time, facts.time) == Some(Cause::Edited)
@@ -152,7 +151,7 @@ fn is_due(pair: &Pair, judgement: &Judgement, edited: bool) -> bool {
     };
     // A file that is busy, or closed to this user, may be perfectly good.
     let is_broken =
-        |failure: &Finding| failure.os_error.is_some_and(|code| !ACCESS_DENIED.contains(&code));
+        |failure: &Finding| failure.trouble == Some(crate::model::trouble::Trouble::Broken);
     match judgement.change {
         Change::Content(Some(Cause::Edited)) | Change::Shape => edited,
         Change::Content(_) => true,

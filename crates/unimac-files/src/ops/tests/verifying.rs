@@ -138,7 +138,10 @@ fn an_unreadable_piece_keeps_its_error_and_one_reader_reads_in_order_once() {
         tag(&world.tree.place(), &world.key, &options, &ear).unwrap().verdict,
         Verdict::Incomplete
     );
-    assert_eq!(ear.findings.into_inner().unwrap()[0].os_error, Some(5));
+    assert_eq!(
+        ear.findings.into_inner().unwrap()[0].trouble,
+        Some(crate::model::trouble::Trouble::Broken)
+    );
 }
 
 /// Cancels the run at its first read of the second part of a file, and has made it take a while.

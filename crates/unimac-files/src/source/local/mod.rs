@@ -21,6 +21,8 @@ pub use file::{create_whole, replace_whole};
 use reader::LocalReader;
 use storage::Storage;
 use sys::Folder;
+#[cfg(test)]
+pub use target::draft_name;
 pub use target::is_litter;
 
 use super::place::folder_of;
@@ -112,6 +114,7 @@ impl Local {
             keeps_entries: true,
             seeks: true,
             prefers_long_reads: false,
+            hides_drafts: true,
             cache_caveat,
         };
         let (describers, deep, written) =

@@ -11,6 +11,7 @@ use super::file::{Staged, probe};
 use super::reader::Uncached;
 use super::sys::{self, Folder};
 use crate::model::entry::Kind;
+use crate::model::trouble::absent_as_none;
 use crate::source::place::folder_of;
 use crate::source::{Holds, Slot, overtaken};
 
@@ -172,11 +173,4 @@ fn ending(mut file: File) -> io::Result<(u64, Vec<u8>)> {
     (&file).take(LEN).read_to_end(&mut bytes)?;
     // On some systems, opening /dev/stdin again shares its position.
     file.rewind().map(|()| (len, bytes))
-}
-
-pub fn absent_as_none<T>(result: io::Result<T>) -> io::Result<Option<T>> {
-    match result {
-        Err(error) if error.kind() == NotFound => Ok(None),
-        result => result.map(Some),
-    }
 }

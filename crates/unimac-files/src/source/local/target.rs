@@ -2,17 +2,19 @@
 
 use std::collections::HashMap;
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use sha2::{Digest, Sha256};
 
 use super::Local;
-use super::slot::absent_as_none;
+use super::file::Staged;
 use super::sys::{self, Folder};
 use crate::key::Chunk;
 use crate::model::name::Name;
-use crate::source::{Attributes, Draft, Over, Target};
+use crate::model::trouble::{Trouble, absent_as_none};
+use crate::source::{Attributes, Draft, Lock, Over, Target};
 
 const PREFIX: &str = ".unimac-";
 const SUFFIX: &str = ".part";
@@ -21,7 +23,7 @@ const PROBE: &[u8] = b".unimac-spelling-";
 const WRITE_BEHIND: u64 = 32 << 20;
 
 /// A draft's name follows from its file's, so a run that was killed leaves at most one for each.
-fn draft_name(name: &[u8]) -> String {
+pub fn draft_name(name: &[u8]) -> String {
     format!("{PREFIX}{:x}{SUFFIX}", base16ct::HexDisplay(&Sha256::digest(name)[..8]))
 }
 
@@ -75,6 +77,45 @@ impl Target for Local {
         let (folder, last) = self.changing(name)?;
         folder.rename(draft.base(), last)?;
         self.settle(&folder)
+    }
+
+    fn rename(&self, from: &Name, to: &Name) -> io::Result<()> {
+        let ((old_folder, old), (folder, new)) = (self.changing(from)?, self.changing(to)?);
+        old_folder.move_to(old, &folder, new)?;
+        self.settle(&folder).and_then(|()| self.settle(&old_folder))
+    }
+
+    fn preserve(&self, name: &Name, to: &Name) -> io::Result<()> {
+        let ((old_folder, old), (folder, new)) = (self.changing(name)?, self.changing(to)?);
+        match old_folder.hard_link(old, &folder, new) {
+            Ok(()) => self.settle(&folder),
+            Err(_) => self.rename(name, to),
+        }
+    }
+
+    fn put(&self, name: &Name, text: &mut dyn Read, _: u64) -> io::Result<()> {
+        let (parent, last) = self.root.locate(name);
+        Staged::new(&*self.folder(parent)?, |file| io::copy(text, file).map(drop))?.rename_to(last)
+    }
+
+    fn birthmark(&self, folder: &Name) -> Option<String> {
+        let (born, inode) = self.folder(folder.as_bytes()).ok()?.birth().ok()?;
+        // A program behind a mount may make inode numbers up as it goes.
+        let inode = inode.filter(|_| !self.storage.is_far).map(|number| format!("inode {number}"));
+        born.map(|time| format!("born {time}")).or(inode)
+    }
+
+    fn room(&self) -> Option<u64> {
+        self.root.folder.room().ok()
+    }
+
+    fn lock(&self, folder: &Name) -> io::Result<Option<Lock>> {
+        match self.folder(folder.as_bytes())?.lock(Duration::from_secs(2)) {
+            Ok(Some(lock)) => Ok(Some(Box::new(lock))),
+            Ok(None) => Err(Trouble::Taken.error("another run is writing there")),
+            // Some file systems have no locks.
+            Err(_) => Ok(None),
+        }
     }
 
     fn sync(&self) -> io::Result<()> {

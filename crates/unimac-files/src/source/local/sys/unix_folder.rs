@@ -12,6 +12,7 @@ use rustix::io::Errno;
 
 use super::unix_file::{Owner, facts_of, mode_of, sync};
 use crate::model::entry::{Described, Facts, Kind, Special};
+use crate::model::time::Time;
 
 const FOLDER: OFlags = OFlags::RDONLY.union(OFlags::DIRECTORY).union(OFlags::CLOEXEC);
 /// Opening does not wait, should the file have become a FIFO.
@@ -151,6 +152,37 @@ impl Folder {
         Ok(fs::renameat(self, from, self, to)?)
     }
 
+    /// Fails if `to` is taken.
+    pub fn move_to(&self, from: &[u8], folder: &Self, to: &[u8]) -> io::Result<()> {
+        #[cfg(any(target_os = "linux", target_vendor = "apple"))]
+        match fs::renameat_with(self, from, folder, to, fs::RenameFlags::NOREPLACE) {
+            // NFS and most FUSE mounts cannot look and rename in one step.
+            Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) => {}
+            renamed => return Ok(renamed?),
+        }
+        match statat(folder, to, AtFlags::SYMLINK_NOFOLLOW) {
+            Err(Errno::NOENT) => Ok(fs::renameat(self, from, folder, to)?),
+            found => Err(found.err().unwrap_or(Errno::EXIST).into()),
+        }
+    }
+
+    pub fn hard_link(&self, from: &[u8], folder: &Self, to: &[u8]) -> io::Result<()> {
+        Ok(fs::linkat(self, from, folder, to, AtFlags::empty())?)
+    }
+
+    /// When it was made, if the file system keeps that, and its inode number.
+    pub fn birth(&self) -> io::Result<(Option<Time>, Option<u64>)> {
+        let metadata = File::from(self.0.try_clone()?).metadata()?;
+        let born = metadata.created().ok().map(Time::from).filter(|time| time.seconds > 0);
+        Ok((born, Some(std::os::unix::fs::MetadataExt::ino(&metadata))))
+    }
+
+    /// The bytes that this user can still write to its file system.
+    pub fn room(&self) -> io::Result<u64> {
+        let stat = fs::fstatvfs(self)?;
+        Ok(stat.f_bavail.saturating_mul(stat.f_frsize))
+    }
+
     pub fn remove(&self, name: &[u8], is_folder: bool) -> io::Result<()> {
         Ok(fs::unlinkat(self, name, if is_folder { AtFlags::REMOVEDIR } else { AtFlags::empty() })?)
     }
@@ -160,12 +192,13 @@ impl Folder {
     }
 
     pub fn make_link(&self, name: &[u8], target: &[u8]) -> io::Result<()> {
-        Ok(fs::symlinkat(target, self, name)?)
+        fs::symlinkat(target, self, name).map_err(not_kept)
     }
 
     pub fn make_fifo(&self, _name: &[u8]) -> io::Result<()> {
         #[cfg(target_os = "linux")]
-        return Ok(fs::mknodat(self, _name, FileType::Fifo, Mode::from_raw_mode(0o666), 0)?);
+        return fs::mknodat(self, _name, FileType::Fifo, Mode::from_raw_mode(0o666), 0)
+            .map_err(not_kept);
         #[cfg(not(target_os = "linux"))]
         Err(io::ErrorKind::Unsupported.into())
     }
@@ -237,4 +270,9 @@ fn explain(errno: Errno) -> io::Error {
         ),
         _ => errno.into(),
     }
+}
+
+/// FAT and exFAT answer so when they are asked for a link or a FIFO.
+fn not_kept(errno: Errno) -> io::Error {
+    if errno == Errno::PERM { io::ErrorKind::Unsupported.into() } else { errno.into() }
 }

@@ -120,6 +120,30 @@ impl Folder {
         fs::rename(self.child(from)?, self.child(to)?)
     }
 
+    /// Fails if `to` is taken.
+    pub fn move_to(&self, from: &[u8], folder: &Self, to: &[u8]) -> io::Result<()> {
+        match folder.describe(to) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                std::fs::rename(self.0.join(os_name(from)), folder.0.join(os_name(to)))
+            }
+            found => Err(found.err().unwrap_or(io::ErrorKind::AlreadyExists.into())),
+        }
+    }
+
+    pub fn hard_link(&self, from: &[u8], folder: &Self, to: &[u8]) -> io::Result<()> {
+        std::fs::hard_link(self.0.join(os_name(from)), folder.0.join(os_name(to)))
+    }
+
+    /// When it was made, if the file system keeps that, and its inode number.
+    pub fn birth(&self) -> io::Result<(Option<Time>, Option<u64>)> {
+        Ok((self.0.metadata()?.created().ok().map(Time::from), None))
+    }
+
+    /// The bytes that this user can still write to its file system.
+    pub fn room(&self) -> io::Result<u64> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
     pub fn remove(&self, name: &[u8], is_folder: bool) -> io::Result<()> {
         if is_folder {
             fs::remove_dir(self.child(name)?)
