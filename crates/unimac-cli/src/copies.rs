@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use unimac_files::internal::MANIFEST;
-use unimac_files::{CopyOptions, ErrorKind, MasterKey, Place, RepairOptions};
+use unimac_files::{CopyOptions, Error, ErrorKind, MasterKey, Place, RepairOptions};
 
 use crate::arguments::{Copy, Diff, Part, Repair};
 use crate::output::Output;
@@ -12,15 +12,29 @@ use crate::tree::on_tree;
 use crate::view::{Verb, View, transfers};
 use crate::{advice, keys};
 
-pub fn copy(Copy { part, copies, delete }: Copy) -> Status {
+pub fn copy(Copy { part, copies, delete, storage_class }: Copy) -> Status {
     provide_key(&part, &copies);
     on_tree(Verb::Copy, part, |path, key, tree, view| {
         let mut options = CopyOptions::default();
         (options.tree, options.delete) = (tree, delete);
+        let copies = storage_class.map_or(Ok(copies.clone()), |class| in_class(copies, &class))?;
         let copies = view.copies.get_or_init(|| copies);
         let report = unimac_files::copy(path, copies, key, &options, view)?;
         Ok(transfers::copy(report, &view.seen()))
     })
+}
+
+fn in_class(mut copies: Vec<Place>, class: &str) -> Result<Vec<Place>, Error> {
+    let mut is_used = false;
+    for copy in &mut copies {
+        if let Place::Remote(remote) = copy
+            && let Some(classed) = remote.in_storage_class(class)
+        {
+            (*remote, is_used) = (classed, true);
+        }
+    }
+    let why = "--storage-class needs a name like STANDARD_IA, and a copy that is in a bucket";
+    is_used.then_some(copies).ok_or_else(|| ErrorKind::Usage.because(why))
 }
 
 /// As for a first `tag`: a key is made only where there is no manifest that it could not check.

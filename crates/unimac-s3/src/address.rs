@@ -5,10 +5,13 @@ use std::io;
 use object_store::path::Path;
 
 const SCHEME: &str = "s3://";
+/// Stands for credentials that were written in a URL.
+const HIDDEN: &str = "...";
 /// S3's limit, in bytes.
 const LONGEST_KEY: usize = 1024;
 
 /// A URL in its one spelling. It need not be valid.
+#[derive(Clone)]
 pub struct Address(String);
 
 impl Address {
@@ -21,7 +24,7 @@ impl Address {
         // Some tools take `s3://ID:SECRET@bucket`, and every message would repeat the secret.
         let has_secret = rest.split('/').next().is_some_and(|bucket| bucket.contains(':'));
         Self(match rest.rsplit_once('@').filter(|_| has_secret) {
-            Some((_, rest)) => format!("{SCHEME}...@{rest}"),
+            Some((_, rest)) => format!("{SCHEME}{HIDDEN}@{rest}"),
             None => format!("{SCHEME}{}", rest.trim_end_matches('/')),
         })
     }
@@ -45,17 +48,20 @@ impl Address {
         rest.split_once('/').unwrap_or((rest, ""))
     }
 
-    /// It is valid if [`key`](Self::key) succeeds.
-    pub fn bucket(&self) -> &str {
-        self.split().0
+    /// The profile, if one is named, and the bucket. They are valid if [`key`](Self::key) succeeds.
+    pub fn bucket(&self) -> (Option<&str>, &str) {
+        let both = self.split().0;
+        both.rsplit_once('@').map_or((None, both), |(profile, bucket)| (Some(profile), bucket))
     }
 
     /// The key or prefix, which is empty for a whole bucket.
     pub fn key(&self) -> io::Result<Path> {
-        let (bucket, key) = self.split();
+        let ((profile, bucket), key) = (self.bucket(), self.split().1);
         let is_plain = |c: char| c.is_ascii_alphanumeric() || ".-_".contains(c);
-        if bucket.contains('@') {
+        if profile == Some(HIDDEN) {
             Err(invalid("credentials go in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, not here"))
+        } else if profile == Some("") {
+            Err(invalid("it names no profile; write s3://profile@bucket"))
         } else if bucket.contains(':') {
             Err(invalid("the bucket comes after s3://; the server goes in AWS_ENDPOINT_URL"))
         } else if bucket.trim_matches('.').is_empty() {
@@ -116,12 +122,13 @@ mod tests {
     fn a_url_has_one_spelling_and_a_literal_key() {
         for (given, url, key) in [
             ("s3://b", "s3://b", ""),
+            ("s3://me@work@b/x@y", "s3://me@work@b/x@y", "x@y"),
             ("S3://b//", "s3://b", ""),
             ("s3://b/x/y/", "s3://b/x/y", "x/y"),
             ("s3://b/50%25 #?:@é", "s3://b/50%25 #?:@é", "50%25 #?:@é"),
         ] {
             let address = Address::new(given);
-            assert_eq!((address.url(), address.bucket()), (url, "b"));
+            assert_eq!((address.url(), address.bucket().1), (url, "b"));
             assert_eq!(address.key().unwrap().as_ref(), key);
         }
     }
@@ -132,6 +139,7 @@ mod tests {
             ("s3://", "no bucket"),
             ("s3:///x", "no bucket"),
             ("s3://../x", "no bucket"),
+            ("s3://@b", "no profile"),
             ("ééé", "no bucket"),
             ("s3://b?x", "only letters"),
             ("s3://host:9000/b", "AWS_ENDPOINT_URL"),

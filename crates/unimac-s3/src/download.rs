@@ -9,9 +9,10 @@ use futures_util::TryStreamExt;
 use futures_util::stream::BoxStream;
 use object_store::path::Path;
 use object_store::{GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt};
-use unimac_files::internal::{Facts, Fault};
+use unimac_files::internal::{Attributes, Facts, Fault};
 
 use crate::failure::Failure;
+use crate::metadata;
 use crate::session::Session;
 
 /// An object's time is that of its upload, which says nothing of the file. Its version is its ETag,
@@ -44,13 +45,15 @@ pub struct Download {
     key: Path,
     facts: Facts,
     left: Range<u64>,
+    /// Known from the first answer on.
+    pub attributes: Option<Attributes>,
     /// With the offset at which it began.
     body: Option<(BoxStream<'static, object_store::Result<Bytes>>, u64)>,
 }
 
 impl Download {
     pub fn new(session: Arc<Session>, key: Path, facts: &Facts, range: Range<u64>) -> Self {
-        Self { session, key, facts: facts.clone(), left: range, body: None }
+        Self { session, key, facts: facts.clone(), left: range, attributes: None, body: None }
     }
 
     /// The next bytes as they arrive, or `None` at the end.
@@ -88,6 +91,7 @@ impl Download {
         if found.size != self.facts.size || is_comparable && found.version != self.facts.version {
             return Err(Fault::Changed);
         }
+        self.attributes = Some(metadata::read(&answer.attributes));
         self.body = Some((answer.into_stream(), self.left.start));
         Ok(())
     }

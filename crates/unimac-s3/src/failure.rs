@@ -22,6 +22,9 @@ pub enum Failure {
     BrokenOff(String),
     #[error("the object is not the one that was expected")]
     Outdated,
+    /// S3 has dropped the parts of an upload, which must begin again.
+    #[error("another request for this object has voided its upload; run again to send it anew")]
+    Voided,
     #[error("{0}")]
     Other(String),
 }
@@ -47,8 +50,15 @@ impl Refusal {
 
     /// Whether the same request may succeed later.
     pub fn may_pass(&self) -> bool {
-        matches!(self.status.as_u16(), 408 | 429 | 500 | 502..)
-            || matches!(&*self.code, "RequestTimeout" | "ConditionalRequestConflict")
+        // 507 is a store that is full.
+        matches!(self.status.as_u16(), 408 | 429 | 500 | 502..=504 | 508..)
+            || self.code == "RequestTimeout"
+            || self.is_conflict()
+    }
+
+    /// A conditional write has met another request for its key.
+    pub fn is_conflict(&self) -> bool {
+        self.code == "ConditionalRequestConflict"
     }
 }
 
@@ -61,11 +71,16 @@ impl fmt::Display for Refusal {
                 write!(f, "the bucket is in another region; set AWS_REGION={}", printable(region))
             }
             ("InvalidObjectState", _) => f.write_str("it is in cold storage; restore it first"),
+            ("ExpiredToken", _) => f.write_str(
+                "the credentials have expired; a profile with a credential_process renews them",
+            ),
             ("NoSuchBucket", _) => f.write_str("there is no such bucket"),
-            ("InvalidAccessKeyId", _) => f.write_str("the store does not know AWS_ACCESS_KEY_ID"),
-            ("SignatureDoesNotMatch", _) => {
-                f.write_str("the store refuses the signature; check AWS_SECRET_ACCESS_KEY")
+            ("InvalidAccessKeyId", _) => {
+                f.write_str("the store does not know AWS_ACCESS_KEY_ID, or the profile's key")
             }
+            ("SignatureDoesNotMatch", _) => f.write_str(
+                "the store refuses the signature; check AWS_SECRET_ACCESS_KEY, or the profile",
+            ),
             ("", _) => write!(f, "the store answers {status}"),
             _ => write!(f, "the store answers {}: {}", printable(code), printable(message)),
         }
@@ -111,6 +126,7 @@ impl From<Failure> for io::Error {
         let kind = match &failure {
             failure if failure.is_absent() => io::ErrorKind::NotFound,
             failure if failure.is_denied() => io::ErrorKind::PermissionDenied,
+            Failure::Voided => io::ErrorKind::ResourceBusy,
             _ => io::ErrorKind::Other,
         };
         Self::new(kind, failure)

@@ -12,15 +12,20 @@
 //! The jobs block. In asynchronous code, run them with the like of Tokio's `spawn_blocking`.
 //!
 //! ```text
-//! tree, slot ──▶ listing, download, upload ──▶ session ──▶ settings, transport ──▶ failure
+//! tree, slot ──▶ listing, download, upload ──▶ session ──┬─▶ settings ──▶ profile, process
+//!                                                        └─▶ transport ──▶ signer
 //! ```
 
 mod address;
 mod download;
 mod failure;
 mod listing;
+mod metadata;
+mod process;
+mod profile;
 mod session;
 mod settings;
+mod signer;
 mod slot;
 mod transport;
 mod tree;
@@ -37,18 +42,26 @@ use session::Bucket;
 use tree::Tree;
 
 /// The prefix or the object at `url`, which is `s3://bucket` or `s3://bucket/key`. The key stands as
-/// it is, without percent-encoding.
+/// it is, without percent-encoding. `s3://profile@bucket` uses one of AWS's profiles.
 ///
 /// Nothing is checked or sent until a job opens the place. The environment is read then, too.
 pub fn place(url: &str) -> Place {
     let address = Address::new(url);
     let bucket = Arc::new(Bucket::new(address.bucket()));
-    remote(Arc::new(Location { address, bucket }))
+    remote(Arc::new(Location { address, bucket, storage_class: None }))
 }
 
 struct Location {
     address: Address,
     bucket: Arc<Bucket>,
+    storage_class: Option<String>,
+}
+
+impl Location {
+    /// Another place in the same bucket.
+    fn at(&self, address: Address) -> Self {
+        Self { address, bucket: self.bucket.clone(), storage_class: None }
+    }
 }
 
 impl Store for Location {
@@ -57,19 +70,28 @@ impl Store for Location {
     }
 
     fn with_suffix(&self, suffix: &str) -> Arc<dyn Store> {
-        Arc::new(Self { address: self.address.with_suffix(suffix), bucket: self.bucket.clone() })
+        Arc::new(self.at(self.address.with_suffix(suffix)))
     }
 
     fn parent(&self) -> Option<Arc<dyn Store>> {
-        Some(Arc::new(Self { address: self.address.parent()?, bucket: self.bucket.clone() }))
+        Some(Arc::new(self.at(self.address.parent()?)))
+    }
+
+    fn in_storage_class(&self, class: &str) -> Option<Arc<dyn Store>> {
+        let is_name = |c: char| c.is_ascii_alphanumeric() || "_-.".contains(c);
+        let storage_class = Some(class.to_ascii_uppercase());
+        let same = Self { storage_class, ..self.at(self.address.clone()) };
+        (!class.is_empty() && class.chars().all(is_name)).then(|| Arc::new(same) as _)
     }
 
     fn tree(&self) -> io::Result<Arc<dyn Target>> {
-        Ok(Arc::new(Tree::open(self.bucket.clone(), self.address.key()?)?))
+        let tree = Tree::open(self.bucket.clone(), self.address.key()?)?;
+        Ok(Arc::new(tree.in_class(self.storage_class.clone())))
     }
 
     fn file(&self) -> io::Result<Arc<dyn Target>> {
-        Ok(Arc::new(Tree::open_file(self.bucket.clone(), self.address.key()?)?))
+        let tree = Tree::open_file(self.bucket.clone(), self.address.key()?)?;
+        Ok(Arc::new(tree.in_class(self.storage_class.clone())))
     }
 
     fn slot(&self) -> io::Result<Box<dyn Slot>> {

@@ -8,6 +8,7 @@ use std::io;
 
 use object_store::list::{PaginatedListOptions, PaginatedListStore};
 use object_store::path::Path;
+use percent_encoding::percent_decode_str;
 use serde::Deserialize;
 use unimac_files::internal::{Child, Kind};
 
@@ -21,6 +22,8 @@ use crate::transport::Verbatim;
 #[serde(rename_all = "PascalCase")]
 struct Page {
     is_truncated: bool,
+    /// Not every store encodes its keys when it is asked to.
+    encoding_type: Option<String>,
     next_continuation_token: Option<String>,
     #[serde(default)]
     contents: Vec<Object>,
@@ -58,7 +61,15 @@ impl Page {
     }
 
     fn parse(text: &[u8]) -> Result<Self, Failure> {
-        quick_xml::de::from_reader(text).map_err(|error| garbled(&root_cause(&error)))
+        let mut page: Self =
+            quick_xml::de::from_reader(text).map_err(|error| garbled(&root_cause(&error)))?;
+        if page.encoding_type.as_deref() == Some("url") {
+            let keys = page.contents.iter_mut().map(|object| &mut object.key);
+            for key in keys.chain(page.common_prefixes.iter_mut().map(|it| &mut it.prefix)) {
+                *key = percent_decode_str(&key.replace('+', " ")).decode_utf8_lossy().into();
+            }
+        }
+        Ok(page)
     }
 }
 
@@ -208,6 +219,13 @@ mod tests {
         let first = [object("p/", 0), object("p/ a ", 1), folder("p/d/"), object("p/&amp;%20+", 1)];
         let pages = [page(Some(1), &first), page(Some(2), &[]), page(None, &[folder("p/d/")])];
         assert_eq!(children(&pages).unwrap(), [" a ", "&%20+", "d/"]);
+    }
+
+    #[test]
+    fn keys_are_decoded_if_the_store_says_that_it_has_encoded_them() {
+        let encoded = "<EncodingType>url</EncodingType>".into();
+        let items = [object("p/%EF%BF%BF+%2B%2520", 1), folder("p%2Fa%20b%2F"), encoded];
+        assert_eq!(children(&[page(None, &items)]).unwrap(), ["\u{ffff} +%20", "a b/"]);
     }
 
     #[test]

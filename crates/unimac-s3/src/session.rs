@@ -1,6 +1,5 @@
 //! The client of a bucket, and the threads that serve its connections.
 
-use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::{io, mem, process, thread};
 
@@ -12,7 +11,9 @@ use tokio::sync::Semaphore;
 
 use crate::failure::Failure;
 use crate::settings::Settings;
+use crate::signer::Signer;
 use crate::transport::Transport;
+use crate::upload::Conditions;
 
 /// They only move bytes and do TLS. The engine's own threads do the tagging.
 const MOST_THREADS: usize = 8;
@@ -23,14 +24,15 @@ pub const UPLOAD_MEMORY: u32 = 96 << 20;
 
 /// A bucket, with a session from its first use on.
 pub struct Bucket {
+    profile: Option<String>,
     name: String,
     /// With the id of the process that began it.
     session: Mutex<Option<(u32, Arc<Session>)>>,
 }
 
 impl Bucket {
-    pub fn new(name: &str) -> Self {
-        Self { name: name.into(), session: Mutex::default() }
+    pub fn new((profile, name): (Option<&str>, &str)) -> Self {
+        Self { profile: profile.map(Into::into), name: name.into(), session: Mutex::default() }
     }
 
     pub fn session(&self) -> io::Result<Arc<Session>> {
@@ -38,7 +40,7 @@ impl Bucket {
         disown_if_forked(&mut session);
         let (_, session) = match &mut *session {
             Some(session) => session,
-            none => none.insert((process::id(), Arc::new(Session::new(&self.name)?))),
+            none => none.insert((process::id(), Arc::new(Session::new(self)?))),
         };
         Ok(session.clone())
     }
@@ -61,22 +63,33 @@ pub struct Session {
     pub long_downloads: Semaphore,
     /// A permit for each byte.
     pub upload_memory: Arc<Semaphore>,
-    /// The store has answered that it has no conditional writes.
-    pub refuses_conditions: AtomicBool,
+    pub conditions: Conditions,
+    /// Keys that are equal under Unicode's NFC name one object.
+    pub normalises_keys: bool,
     pub runtime: Runtime,
     builder: AmazonS3Builder,
 }
 
 impl Session {
-    fn new(bucket: &str) -> io::Result<Self> {
-        let Settings { builder, trust } = Settings::from_environment()?;
-        let builder = builder.with_bucket_name(bucket).with_http_connector(Transport::new(&trust)?);
+    fn new(bucket: &Bucket) -> io::Result<Self> {
+        let Settings { builder, signing, trust, normalises_keys } =
+            Settings::from_environment(bucket.profile.as_deref(), &bucket.name)?;
+        let transport = Transport::new(&trust)?;
+        // Requests for credentials go unsigned, so they have a client of their own.
+        let unsigned = builder.clone().with_http_connector(transport.clone()).build();
+        let credentials = unsigned.map_err(Failure::from)?.credentials().clone();
+        let signer = signing.map(|signing| Signer { signing, credentials: credentials.clone() });
+        let builder = builder
+            .with_credentials(credentials)
+            .with_skip_signature(true)
+            .with_http_connector(transport.for_store(signer));
         let threads = thread::available_parallelism().map_or(1, |n| n.get().min(MOST_THREADS));
         Ok(Self {
             client: builder.clone().build().map_err(Failure::from)?,
             long_downloads: Semaphore::new(LONG_DOWNLOADS),
             upload_memory: Arc::new(Semaphore::new(UPLOAD_MEMORY as usize)),
-            refuses_conditions: AtomicBool::new(false),
+            conditions: Conditions::default(),
+            normalises_keys,
             runtime: runtime::Builder::new_multi_thread()
                 .worker_threads(threads)
                 .thread_name("unimac-s3")
@@ -97,7 +110,6 @@ impl Session {
     /// A client on the same connections that adds `headers` to each request.
     pub fn client_with(&self, headers: HeaderMap) -> Result<AmazonS3, Failure> {
         let options = ClientOptions::new().with_default_headers(headers);
-        let builder = self.builder.clone().with_credentials(self.client.credentials().clone());
-        Ok(builder.with_client_options(options).build()?)
+        Ok(self.builder.clone().with_client_options(options).build()?)
     }
 }

@@ -1,6 +1,6 @@
 //! An object as the place of a manifest.
 
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read, Seek};
 use std::sync::Arc;
 
 use bytes::{Buf, Bytes};
@@ -10,11 +10,14 @@ use unimac_files::internal::{Facts, Holds, Slot, overtaken};
 
 use crate::address::no_object;
 use crate::download::{Download, facts_of, head};
+use crate::failure::Failure;
 use crate::session::Bucket;
 use crate::upload::{Replaces, Upload};
 
 /// A manifest up to this size is kept from the request that finds it, which saves a round trip.
 const KEPT: u64 = 4 << 20;
+/// How often its upload is begun, if other requests void it.
+const BEGINNINGS: usize = 3;
 
 pub struct Object {
     bucket: Arc<Bucket>,
@@ -40,6 +43,20 @@ impl Object {
         let text = small.and_then(|answer| session.wait(answer.bytes()).ok());
         Ok(Self { bucket, key, facts, text })
     }
+
+    /// An upload of `text` that has only to be finished.
+    fn send(&self, text: impl Read, len: u64) -> io::Result<Upload> {
+        let session = self.bucket.session()?;
+        let mut upload = Upload::begin(session.clone(), self.key.clone(), len)?;
+        let mut text = BufReader::with_capacity(64 << 10, text);
+        while let bytes @ [_, ..] = text.fill_buf()? {
+            let count = bytes.len();
+            upload.write(bytes)?;
+            text.consume(count);
+        }
+        // In a store that ignores the condition, this misses only a write in the next moment.
+        if head(&session, &self.key)? == self.facts { Ok(upload) } else { Err(overtaken()) }
+    }
 }
 
 impl Slot for Object {
@@ -62,21 +79,19 @@ impl Slot for Object {
     }
 
     fn replace(&self, text: &mut dyn Read, len: u64) -> io::Result<()> {
-        let session = self.bucket.session()?;
-        let mut upload = Upload::begin(session.clone(), self.key.clone(), len)?;
-        let mut text = BufReader::with_capacity(64 << 10, text);
-        while let bytes @ [_, ..] = text.fill_buf()? {
-            let count = bytes.len();
-            upload.write(bytes)?;
-            text.consume(count);
+        // It may stand for days of reading, so it is kept in case it must be sent again.
+        let mut kept = tempfile::spooled_tempfile(KEPT as usize);
+        io::copy(text, &mut kept)?;
+        let mut beginnings = 1;
+        loop {
+            kept.rewind()?;
+            let replaces = self.facts.as_ref().map_or(Replaces::Nothing, Replaces::version);
+            match self.send(&mut kept, len)?.finish(&replaces) {
+                Err(Failure::Voided) if beginnings < BEGINNINGS => beginnings += 1,
+                Err(failure) if failure.is_outdated() => return Err(overtaken()),
+                finished => return Ok(finished?),
+            }
         }
-        // In a store that ignores the condition, this misses only a write in the next moment.
-        if head(&session, &self.key)? != self.facts {
-            return Err(overtaken());
-        }
-        let replaces = self.facts.as_ref().map_or(Replaces::Nothing, Replaces::version);
-        let finished = upload.finish(&replaces);
-        finished.map_err(|failure| if failure.is_outdated() { overtaken() } else { failure.into() })
     }
 }
 

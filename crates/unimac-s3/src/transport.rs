@@ -1,17 +1,17 @@
-//! HTTP for `object_store`, which signs the requests and repeats them.
+//! HTTP for `object_store`, which makes the requests and repeats them.
 //!
 //! Its own transport needs a process-wide choice of cryptography, limits the time of a whole
 //! download, and leaves no way to tell one refusal from another.
 
 use std::io;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::Duration;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use bytes::Bytes;
 use futures_util::{TryStreamExt, stream};
-use http::{Method, Response};
+use http::header::{ACCEPT_ENCODING, CONTENT_ENCODING};
+use http::{HeaderMap, HeaderValue, Method, Response};
 use http_body_util::{BodyExt, Limited, StreamBody};
 use object_store::ClientOptions;
 use object_store::client::{
@@ -26,7 +26,8 @@ use tokio::time::timeout;
 
 use crate::address::invalid;
 use crate::failure::{Failure, Refusal, root_cause};
-use crate::settings::Trust;
+use crate::settings::{PATIENCE, Trust};
+use crate::signer::{Signer, add_checksum};
 
 const CONNECTING: Duration = Duration::from_secs(10);
 /// A store that says nothing for so long is asked again.
@@ -36,16 +37,41 @@ const SLOWEST_UPLOAD: u64 = 8 << 10;
 /// Of an answer that is no object. A page of 1,000 keys, all escaped, has less than half of this.
 const LONGEST_DOCUMENT: usize = 16 << 20;
 
-/// On a request for a listing, asks for the answer as it came; on the response, holds it.
-/// `object_store` gets an empty listing instead.
+/// On a request for a listing, asks for the answer as it came, with its keys URL-encoded; on the
+/// response, holds it. `object_store` gets an empty listing instead.
 #[derive(Clone, Default)]
 pub struct Verbatim(pub Bytes);
 
 #[derive(Clone, Debug)]
 pub struct Transport {
     client: reqwest::Client,
-    /// Until there has been an answer, a store that cannot be reached is taken for a wrong address.
-    has_answered: Arc<AtomicBool>,
+    signer: Option<Arc<Signer>>,
+    contact: Arc<Mutex<Contact>>,
+}
+
+/// How the requests to one server have fared.
+#[derive(Debug, Default)]
+struct Contact {
+    has_answered: bool,
+    /// Since when all of them have failed in ways that may pass.
+    failing_since: Option<Instant>,
+}
+
+impl Contact {
+    /// Says whether the request is worth repeating.
+    fn note(&mut self, failure: Option<&Failure>, now: Instant) -> bool {
+        self.has_answered |=
+            !matches!(failure, Some(Failure::Unreachable { .. } | Failure::Other(_)));
+        let may_pass = match failure {
+            None | Some(Failure::Other(_) | Failure::Voided) => false,
+            Some(Failure::Refused(refusal)) => refusal.may_pass(),
+            // A store that has never been reached is taken for a wrong address.
+            Some(_) => self.has_answered,
+        };
+        self.failing_since = may_pass.then(|| self.failing_since.unwrap_or(now));
+        // A store that is down is waited for once, and not for each of a million files.
+        self.failing_since.is_some_and(|since| now - since < PATIENCE)
+    }
 }
 
 impl Transport {
@@ -57,14 +83,32 @@ impl Transport {
             .connect_timeout(CONNECTING)
             .build();
         let client = client.map_err(|error| io::Error::other(root_cause(&error)))?;
-        Ok(Self { client, has_answered: Arc::default() })
+        Ok(Self { client, signer: None, contact: Arc::default() })
     }
 
-    async fn exchange(&self, request: HttpRequest) -> Result<HttpResponse, Failure> {
+    /// On the same connections.
+    pub fn for_store(self, signer: Option<Signer>) -> Self {
+        Self { signer: signer.map(Arc::new), contact: Arc::default(), ..self }
+    }
+
+    fn contact(&self) -> MutexGuard<'_, Contact> {
+        self.contact.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    async fn exchange(&self, mut request: HttpRequest) -> Result<HttpResponse, Failure> {
         let is_listing = request.extensions().get::<Verbatim>().is_some();
         let is_download = request.method() == Method::GET && !is_listing;
-        let (mut head, body) = self.send(request).await?.into_parts();
-        self.has_answered.store(true, Relaxed);
+        let may_complete = request.method() == Method::POST;
+        if is_listing {
+            // XML cannot hold every character that a key can.
+            let uri = format!("{}&encoding-type=url", request.uri()).parse();
+            *request.uri_mut() = uri.map_err(|error| Failure::Other(root_cause(&error)))?;
+        }
+        add_checksum(&mut request).await;
+        if let Some(signer) = &self.signer {
+            signer.sign(&mut request).await?;
+        }
+        let (mut head, body) = self.send_for_stored_bytes(request).await?.into_parts();
         // `object_store` refuses an object whose metadata is not ASCII, and we need none of that.
         let is_ascii = |(_, value): &(_, &http::HeaderValue)| value.to_str().is_ok();
         if !head.headers.iter().all(|header| is_ascii(&header)) {
@@ -78,12 +122,37 @@ impl Transport {
         let text = Limited::new(body, LONGEST_DOCUMENT).collect().await;
         let mut text = text.map_err(|error| Failure::Unanswered(root_cause(&*error)))?.to_bytes();
         if !head.status.is_success() {
-            return Err(Failure::Refused(Refusal::new(head.status, &head.headers, &text)));
+            let refusal = Refusal::new(head.status, &head.headers, &text);
+            let is_void = may_complete && refusal.is_conflict();
+            return Err(if is_void { Failure::Voided } else { Failure::Refused(refusal) });
         } else if is_listing {
             head.extensions.insert(Verbatim(text));
             text = "<ListBucketResult/>".into();
         }
         Ok(Response::from_parts(head, text.into()))
+    }
+
+    /// Google unpacks an object that is stored as gzip, unless the request accepts gzip. To say so
+    /// always would invite other servers to pack what is not. Google rewrites that header, so it must
+    /// not be signed.
+    async fn send_for_stored_bytes(
+        &self,
+        mut request: HttpRequest,
+    ) -> Result<HttpResponse, Failure> {
+        let is_unpacked = |answer: &HttpResponse| {
+            let is_gzip =
+                |headers: &HeaderMap, name| headers.get(name).is_some_and(|v| v == "gzip");
+            answer.status().is_success()
+                && is_gzip(answer.headers(), "x-goog-stored-content-encoding")
+                && !is_gzip(answer.headers(), CONTENT_ENCODING.as_str())
+        };
+        let answer = self.send(request.clone()).await?;
+        if !request.method().is_safe() || !is_unpacked(&answer) {
+            return Ok(answer);
+        }
+        request.headers_mut().insert(ACCEPT_ENCODING, HeaderValue::from_static("gzip"));
+        let answer = Some(self.send(request).await?).filter(|answer| !is_unpacked(answer));
+        answer.ok_or_else(|| Failure::Other("the store gives it out only unpacked".into()))
     }
 
     async fn send(&self, request: HttpRequest) -> Result<HttpResponse, Failure> {
@@ -106,12 +175,9 @@ impl Transport {
 #[async_trait]
 impl HttpService for Transport {
     async fn call(&self, request: HttpRequest) -> Result<HttpResponse, HttpError> {
-        self.exchange(request).await.map_err(|failure| {
-            let may_pass = match &failure {
-                Failure::Refused(refusal) => refusal.may_pass(),
-                Failure::Unreachable { .. } => self.has_answered.load(Relaxed),
-                _ => true,
-            };
+        let result = self.exchange(request).await;
+        let may_pass = self.contact().note(result.as_ref().err(), Instant::now());
+        result.map_err(|failure| {
             // The first kind is always repeated, which is safe for all that we ask; the second never.
             let kind = if may_pass { HttpErrorKind::Request } else { HttpErrorKind::Unknown };
             HttpError::new(kind, failure)
@@ -158,4 +224,21 @@ fn tls(trust: &Trust) -> io::Result<ClientConfig> {
         Trust::Nobody => config.with_root_certificates(roots),
     };
     Ok(config.with_no_client_auth())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_store_that_is_down_is_waited_for_once() {
+        let down = Failure::Unreachable { host: String::new(), cause: String::new() };
+        let (mut contact, start) = (Contact::default(), Instant::now());
+        let mut repeats =
+            |failure, seconds| contact.note(failure, start + Duration::from_secs(seconds));
+        assert!(!repeats(Some(&down), 0) && !repeats(None, 1));
+        assert!(repeats(Some(&down), 2) && repeats(Some(&down), 181));
+        assert!(!repeats(Some(&down), 182) && !repeats(Some(&down), 900));
+        assert!(!repeats(None, 901) && repeats(Some(&down), 902));
+    }
 }

@@ -4,29 +4,33 @@ use std::io;
 use std::ops::Range;
 use std::sync::Arc;
 
-use object_store::ObjectStoreExt;
 use object_store::path::Path;
+use object_store::{Attribute, GetOptions, ObjectStore, ObjectStoreExt};
+use unicode_normalization::UnicodeNormalization;
 use unimac_files::Name;
 use unimac_files::internal::{
-    Abilities, Attributes, Child, Chunk, Described, Draft, Facts, Fault, Kind, Over, Reader,
-    Source, Take, Target, in_the_way,
+    Abilities, Attributes, Child, Chunk, Described, Draft, Facts, Fault, Kind, MANIFEST, Over,
+    Reader, Source, Take, Target, in_the_way,
 };
 
 use crate::address::{below, invalid, no_object};
 use crate::download::{Download, head};
-use crate::listing;
 use crate::session::Bucket;
 use crate::upload::{Replaces, Upload};
+use crate::{listing, metadata};
 
 /// A small object is all waiting: at 30 ms each, so many readers get 4,000 a second.
 const READERS: usize = 128;
 /// A read from this size on waits for its turn among the long ones.
 const LONG: u64 = 512 << 10;
+/// Amazon's classes whose objects must be restored before they can be read.
+const COLD: [&str; 2] = ["GLACIER", "DEEP_ARCHIVE"];
 
 pub struct Tree {
     bucket: Arc<Bucket>,
     root: Path,
     is_folder: bool,
+    storage_class: Option<String>,
 }
 
 impl Tree {
@@ -42,13 +46,22 @@ impl Tree {
             }
             Err(failure) => return Err(failure.into()),
         };
-        Ok(Self { bucket, root, is_folder })
+        Ok(Self { bucket, root, is_folder, storage_class: None })
     }
 
     /// The root is a file, which need not be there yet, unless a key lies below it.
     pub fn open_file(bucket: Arc<Bucket>, root: Path) -> io::Result<Self> {
         let is_folder = root.is_root() || listing::is_folder(&*bucket.session()?, &root)?;
-        Ok(Self { bucket, root, is_folder })
+        Ok(Self { bucket, root, is_folder, storage_class: None })
+    }
+
+    /// The data that is written from now on gets this `storage_class`.
+    pub fn in_class(self, storage_class: Option<String>) -> Self {
+        Self { storage_class, ..self }
+    }
+
+    fn class_of(&self, name: &Name) -> Option<&str> {
+        self.storage_class.as_deref().filter(|_| is_data(name.as_bytes()))
     }
 
     fn key(&self, name: &Name) -> io::Result<Path> {
@@ -59,6 +72,12 @@ impl Tree {
     fn object(&self, name: &Name) -> io::Result<Path> {
         Some(self.key(name)?).filter(|key| !key.is_root()).ok_or_else(no_object)
     }
+}
+
+/// All but unimac's own records, which every run must be able to read at once.
+fn is_data(name: &[u8]) -> bool {
+    name != MANIFEST.as_bytes()
+        && name.strip_prefix(b".unimac/").is_none_or(|rest| rest.starts_with(b"old/"))
 }
 
 impl Source for Tree {
@@ -91,11 +110,17 @@ impl Source for Tree {
     }
 
     fn reader(&self) -> Box<dyn Reader + '_> {
-        Box::new(self)
+        Box::new(Objects { tree: self, last: None })
     }
 }
 
-impl Reader for &Tree {
+struct Objects<'a> {
+    tree: &'a Tree,
+    /// The metadata that came with the last read.
+    last: Option<(Name, Attributes)>,
+}
+
+impl Reader for Objects<'_> {
     fn read(
         &mut self,
         name: &Name,
@@ -103,8 +128,8 @@ impl Reader for &Tree {
         range: Range<u64>,
         take: &mut Take<'_>,
     ) -> Result<(), Fault> {
-        let session = self.bucket.session().map_err(Fault::File)?;
-        let key = self.object(name).map_err(Fault::File)?;
+        let session = self.tree.bucket.session().map_err(Fault::File)?;
+        let key = self.tree.object(name).map_err(Fault::File)?;
         let is_long = range.end - range.start >= LONG;
         let _turn = is_long.then(|| session.runtime.block_on(session.long_downloads.acquire()));
         if is_long {
@@ -115,13 +140,24 @@ impl Reader for &Tree {
         while let Some(bytes) = download.next()? {
             take(Chunk::Data(&bytes))?;
         }
+        self.last = download.attributes.map(|attributes| (name.clone(), attributes));
         Ok(())
+    }
+
+    fn attributes(&mut self, name: &Name) -> io::Result<Attributes> {
+        if let Some((_, attributes)) = self.last.as_ref().filter(|(last, _)| last == name) {
+            return Ok(*attributes);
+        }
+        let (session, key) = (self.tree.bucket.session()?, self.tree.object(name)?);
+        let request = session.client.get_opts(&key, GetOptions::new().with_head(true));
+        Ok(metadata::read(&session.wait(request)?.attributes))
     }
 }
 
 impl Target for Tree {
     fn draft(&self, name: &Name, size: u64) -> io::Result<Box<dyn Draft + '_>> {
-        let upload = Upload::begin(self.bucket.session()?, self.object(name)?, size)?;
+        let mut upload = Upload::begin(self.bucket.session()?, self.object(name)?, size)?;
+        upload.describe(self.class_of(name).map(|class| (Attribute::StorageClass, class.into())));
         Ok(Box::new(Named { upload, name: name.clone() }))
     }
 
@@ -144,6 +180,15 @@ impl Target for Tree {
             _ => Ok(()),
         }
     }
+
+    fn merges(&self, _: &Name, a: &[u8], b: &[u8]) -> io::Result<bool> {
+        let [a, b] = [a, b].map(String::from_utf8_lossy);
+        Ok(self.bucket.session()?.normalises_keys && a.nfc().eq(b.nfc()))
+    }
+
+    fn is_cold(&self, name: &Name) -> bool {
+        self.class_of(name).is_some_and(|class| COLD.contains(&class))
+    }
 }
 
 struct Named {
@@ -152,11 +197,16 @@ struct Named {
 }
 
 impl Draft for Named {
+    fn announce(&mut self, attributes: Attributes) {
+        self.upload.describe(metadata::write(attributes));
+    }
+
     fn write(&mut self, chunk: Chunk<'_>) -> io::Result<()> {
         Ok(chunk.slices().try_for_each(|bytes| self.upload.write(bytes))?)
     }
 
-    fn close(self: Box<Self>, _: Attributes, over: &Over) -> io::Result<Name> {
+    fn close(mut self: Box<Self>, attributes: Attributes, over: &Over) -> io::Result<Name> {
+        self.announce(attributes);
         let replaces = match over {
             Over::Nothing => Replaces::Nothing,
             Over::File(facts) => Replaces::version(facts),
@@ -166,6 +216,22 @@ impl Draft for Named {
             Ok(()) => Ok(self.name),
             Err(failure) if failure.is_outdated() => Err(in_the_way()),
             Err(failure) => Err(failure.into()),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_data_gets_a_storage_class() {
+        for name in ["", "a", "a/MANIFEST.unimac", "a/.unimac/place", ".unimac/old/1/a", ".unimacs"]
+        {
+            assert!(is_data(name.as_bytes()), "{name}");
+        }
+        for name in [MANIFEST, ".unimac/place", ".unimac/older", ".unimac/history/old/1"] {
+            assert!(!is_data(name.as_bytes()), "{name}");
         }
     }
 }

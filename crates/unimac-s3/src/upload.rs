@@ -2,13 +2,13 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 use std::{io, mem};
 
 use futures_util::future::join_all;
 use http::header::{IF_MATCH, IF_NONE_MATCH};
-use http::{HeaderMap, HeaderValue};
+use http::{HeaderMap, HeaderName, HeaderValue};
 use object_store::multipart::{MultipartStore, PartId};
 use object_store::path::Path;
 use object_store::{
@@ -25,8 +25,9 @@ use crate::failure::Failure;
 use crate::session::{Session, UPLOAD_MEMORY};
 
 /// S3's limits.
-const LARGEST_OBJECT: u64 = 5 << 40;
 const MOST_PARTS: u64 = 10_000;
+const LARGEST_PART: u64 = 5 << 30;
+const LARGEST_OBJECT: u64 = MOST_PARTS * LARGEST_PART;
 /// S3 takes no part under 5 MiB but the last. An object up to this size takes one request.
 const SMALLEST_PART: u64 = 8 << 20;
 
@@ -53,11 +54,19 @@ impl Replaces {
     }
 }
 
+/// For each condition on a write, how many of its forms the store has turned out not to understand.
+#[derive(Default)]
+pub struct Conditions {
+    if_match: AtomicUsize,
+    if_none_match: AtomicUsize,
+}
+
 /// If it is dropped unfinished, its parts are removed.
 pub struct Upload {
     session: Arc<Session>,
     key: Path,
-    mark: String,
+    /// Its metadata and storage class.
+    attributes: Attributes,
     part_size: usize,
     left: u64,
     buffer: Vec<u8>,
@@ -77,7 +86,26 @@ impl Upload {
         let mark =
             format!("{:016x}", getrandom::u64().map_err(|e| io::Error::other(e.to_string()))?);
         let (buffer, id, sending, sent) = Default::default();
-        Ok(Self { session, key, mark, part_size, left: size, buffer, memory, id, sending, sent })
+        let attributes = Attributes::from_iter([(MARK, mark)]);
+        Ok(Self {
+            session,
+            key,
+            attributes,
+            part_size,
+            left: size,
+            buffer,
+            memory,
+            id,
+            sending,
+            sent,
+        })
+    }
+
+    /// They go with the first request, so an upload in parts takes none after its first part.
+    pub fn describe(&mut self, attributes: impl IntoIterator<Item = (Attribute, String)>) {
+        attributes
+            .into_iter()
+            .for_each(|(name, value)| _ = self.attributes.insert(name, value.into()));
     }
 
     pub fn write(&mut self, mut bytes: &[u8]) -> Result<(), Failure> {
@@ -115,24 +143,30 @@ impl Upload {
         Ok(())
     }
 
-    /// In a store that refuses conditions, the best that can be done is to look just beforehand.
+    /// Tries each form of the condition, until the store understands one. Ceph and Spaces take an
+    /// ETag only without its quotes. Where none will do, the best is to look just beforehand.
     fn commit_if(&self, whole: &PutPayload, replaces: &Replaces) -> Result<(), Failure> {
-        let expected = match replaces {
-            Replaces::Anything => return self.commit(whole, replaces),
-            Replaces::Nothing => None,
-            Replaces::Version(version) => Some(Some(version.clone())),
-        };
-        if !self.session.refuses_conditions.load(Relaxed) {
-            match self.commit(whole, replaces) {
-                Err(failure) if failure.is_unsupported() => {
-                    self.session.refuses_conditions.store(true, Relaxed);
-                }
-                result => return result,
+        let Conditions { if_match, if_none_match } = &self.session.conditions;
+        let (name, forms, failed, expected) = match replaces {
+            Replaces::Anything => return self.commit(whole, None),
+            Replaces::Nothing => (IF_NONE_MATCH, vec!["*"], if_none_match, None),
+            Replaces::Version(tag) => {
+                (IF_MATCH, vec![tag, tag.trim_matches('"')], if_match, Some(Some(tag.clone())))
             }
-        }
-        match head(&self.session, &self.key)?.as_ref().map(e_tag) == expected {
-            true => self.commit(whole, &Replaces::Anything),
-            false => Err(Failure::Outdated),
+        };
+        let mut form = failed.load(Relaxed);
+        loop {
+            if form > 0 && head(&self.session, &self.key)?.as_ref().map(e_tag) != expected {
+                return Err(Failure::Outdated);
+            }
+            // No store is known to answer `If-None-Match` with a false 412.
+            let may_be_misread = |failure: &Failure| {
+                failure.is_unsupported() || failure.is_outdated() && expected.is_some()
+            };
+            match self.commit(whole, forms.get(form).map(|&value| (name.clone(), value))) {
+                Err(failure) if form < forms.len() && may_be_misread(&failure) => form += 1,
+                result => return result.inspect(|()| _ = failed.fetch_max(form, Relaxed)),
+            }
         }
     }
 
@@ -141,16 +175,12 @@ impl Upload {
         Ok(Self::begin(session, key, 0)?.id().map(drop)?)
     }
 
-    fn attributes(&self) -> Attributes {
-        Attributes::from_iter([(MARK, self.mark.clone())])
-    }
-
     fn id(&mut self) -> Result<MultipartId, Failure> {
         if let Some(id) = &self.id {
             return Ok(id.clone());
         }
         let request =
-            self.session.client.create_multipart_opts(&self.key, self.attributes().into());
+            self.session.client.create_multipart_opts(&self.key, self.attributes.clone().into());
         let id = self.session.wait(request)?;
         Ok(self.id.insert(id).clone())
     }
@@ -184,18 +214,21 @@ impl Upload {
     }
 
     /// The last request. `object_store` has no conditions for an upload in parts, so they are headers.
-    fn commit(&self, whole: &PutPayload, replaces: &Replaces) -> Result<(), Failure> {
+    fn commit(
+        &self,
+        whole: &PutPayload,
+        condition: Option<(HeaderName, &str)>,
+    ) -> Result<(), Failure> {
         let Self { session, key, .. } = self;
-        let on_condition = |name, value: &str| {
-            let value = HeaderValue::from_str(value).map_err(|e| Failure::Other(e.to_string()))?;
-            session.client_with(HeaderMap::from_iter([(name, value)]))
+        let client = match condition {
+            None => session.client.clone(),
+            Some((name, value)) => {
+                let value =
+                    HeaderValue::from_str(value).map_err(|e| Failure::Other(e.to_string()))?;
+                session.client_with(HeaderMap::from_iter([(name, value)]))?
+            }
         };
-        let client = match replaces {
-            Replaces::Anything => session.client.clone(),
-            Replaces::Nothing => on_condition(IF_NONE_MATCH, "*")?,
-            Replaces::Version(e_tag) => on_condition(IF_MATCH, e_tag)?,
-        };
-        let options = PutOptions::from(self.attributes());
+        let options = PutOptions::from(self.attributes.clone());
         match &self.id {
             Some(id) => session.wait(client.complete_multipart(key, id, self.sent.clone())),
             None => session.wait(client.put_opts(key, whole.clone(), options)),
@@ -205,7 +238,7 @@ impl Upload {
 
     fn has_arrived(&self) -> bool {
         let request = self.session.client.get_opts(&self.key, GetOptions::new().with_head(true));
-        let is_ours = |found: Attributes| found.get(&MARK).is_some_and(|mark| **mark == self.mark);
+        let is_ours = |found: Attributes| found.get(&MARK) == self.attributes.get(&MARK);
         self.session.wait(request).is_ok_and(|answer| is_ours(answer.attributes))
     }
 }
@@ -232,7 +265,7 @@ fn wrong_size() -> Failure {
 
 fn part_size(size: u64) -> io::Result<u64> {
     if size > LARGEST_OBJECT {
-        return Err(invalid("it is larger than 5 TiB, the limit for an object"));
+        return Err(invalid("it is larger than 48.8 TiB, the limit for an object"));
     }
     Ok(size.div_ceil(MOST_PARTS).next_multiple_of(1 << 20).max(SMALLEST_PART).min(size))
 }
@@ -254,7 +287,7 @@ mod tests {
         for size in sizes.chain(edges).chain(edges.map(|size| size + 1)) {
             let part = part_size(size).unwrap();
             assert!(size.div_ceil(part) <= MOST_PARTS, "{size}");
-            assert!(part == size || (5 << 20..=525 << 20).contains(&part), "{size}");
+            assert!(part == size || (5 << 20..=5 << 30).contains(&part), "{size}");
         }
         assert!(part_size(LARGEST_OBJECT + 1).is_err());
     }

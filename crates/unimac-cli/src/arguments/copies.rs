@@ -18,6 +18,10 @@ pub struct Copy {
     /// Remove what the copy's manifest records and the source's no longer does
     #[arg(long)]
     pub delete: bool,
+
+    /// In a bucket, store new files in this class, such as STANDARD_IA or DEEP_ARCHIVE
+    #[arg(long, value_name = "CLASS")]
+    pub storage_class: Option<String>,
 }
 
 #[derive(Args)]

@@ -24,9 +24,9 @@ pub fn copy(CopyReport { report, copies, .. }: CopyReport, seen: &Seen) -> Endin
         ));
         lines.push(Line::plain("If you made these changes, `unimac accept` records them."));
     }
-    let object = |Copied { place, report, copied, deleted, kept, .. }: &Copied| {
+    let object = |Copied { place, report, copied, deleted, kept, read_back, .. }: &Copied| {
         let mut object = members(
-            json!({ "path": place.to_string(), "copied": copied, "deleted": deleted, "kept": kept }),
+            json!({ "path": place.to_string(), "copied": copied, "deleted": deleted, "kept": kept, "read_back": read_back }),
         );
         object.extend(json::outcome(report));
         object.insert("unwritable".into(), report.unwritable.into());
@@ -35,7 +35,7 @@ pub fn copy(CopyReport { report, copies, .. }: CopyReport, seen: &Seen) -> Endin
     ending(report, seen, lines, json!({ "copies": Vec::from_iter(copies.iter().map(object)) }))
 }
 
-fn copied(Copied { place, report, copied, deleted, kept, .. }: &Copied) -> Vec<Line> {
+fn copied(Copied { place, report, copied, deleted, kept, read_back, .. }: &Copied) -> Vec<Line> {
     let (word, size) = (
         if report.verdict == Verdict::Intact { "OK" } else { "INCOMPLETE" },
         BinaryBytes(report.bytes),
@@ -44,7 +44,8 @@ fn copied(Copied { place, report, copied, deleted, kept, .. }: &Copied) -> Vec<L
     let others =
         listed(&[(report.unchanged, "there already"), (*deleted, "deleted"), (failed, "failed")]);
     let comma = if others.is_empty() { "" } else { ", " };
-    let text = format!("{word} {place}: {copied} copied and read back, {size}{comma}{others}");
+    let how = if *read_back { "and read back" } else { "to cold storage and not read back" };
+    let text = format!("{word} {place}: {copied} copied {how}, {size}{comma}{others}");
     let remarks = [
         (*kept, "that the source no longer has; --delete removes what is recorded"),
         (report.added, "that no manifest records, and that are left alone"),

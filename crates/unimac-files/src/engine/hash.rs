@@ -129,6 +129,7 @@ impl Hasher {
             Ok(reading)
         });
         let reading = confirmed.unwrap_or_else(|fault| Reading::failed(job, fault));
+        sink.iter_mut().for_each(|sink| sink.inquire(reader));
         sink.into_iter().for_each(|sink| sink.end(&reading));
         reading
     }

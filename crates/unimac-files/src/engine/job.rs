@@ -7,7 +7,7 @@ use crate::error::Error;
 use crate::key::{Chunk, Scheme};
 use crate::model::entry::{Facts, Tags};
 use crate::model::name::Name;
-use crate::source::Fault;
+use crate::source::{Fault, Reader};
 
 /// The schemes of a run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -132,6 +132,9 @@ pub trait Tap: Send + Sync {
 pub trait Sink {
     /// Takes the next bytes. They have not been checked yet.
     fn write(&mut self, chunk: Chunk<'_>);
+
+    /// May ask the reader more about the file that it has just read.
+    fn inquire(&mut self, _reader: &mut dyn Reader) {}
 
     /// Learns how the read ended.
     fn end(self: Box<Self>, reading: &Reading);

@@ -20,6 +20,17 @@ pub struct Time {
 }
 
 impl Time {
+    /// From seconds with an optional sign and fraction, as pax and rclone write them.
+    pub fn from_decimal(text: &str) -> Option<Self> {
+        let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
+        let digits = fraction.bytes().all(|byte| byte.is_ascii_digit()).then_some(fraction)?;
+        let part: i128 = format!("{digits:0<9.9}").parse().ok()?;
+        let part = if whole.starts_with('-') { -part } else { part };
+        let nanos = i128::from(whole.parse::<i64>().ok()?) * SECOND + part;
+        let seconds = nanos.div_euclid(SECOND).try_into().ok()?;
+        Some(Self { seconds, nanos: nanos.rem_euclid(SECOND) as u32 })
+    }
+
     pub(crate) fn in_nanos(self) -> i128 {
         i128::from(self.seconds) * SECOND + i128::from(self.nanos)
     }

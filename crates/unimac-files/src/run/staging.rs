@@ -141,11 +141,12 @@ impl<T> Batch<T> {
         engine.threads = threads_for(&*target, None);
         let steps = files.into_iter().map(|(note, closed)| {
             let job = Job::new(closed.draft.as_ref().unwrap_or(&closed.name), &closed.facts);
-            Ok(Step { item: (note, closed), weight: 0, job: Some(job) })
+            let job = Some(job).filter(|_| !target.is_cold(&closed.name));
+            Ok(Step { item: (note, closed), weight: 0, job })
         });
         engine.read(steps, |(note, mut closed), reading| {
-            let (fault, tags) =
-                reading.map_or((None, None), |reading| (reading.fault, reading.fresh));
+            let (fault, tags) = reading
+                .map_or_else(|| (None, Some(closed.tags.clone())), |it| (it.fault, it.fresh));
             let result = match fault {
                 Some(fault) => Err(unwritable(&closed.name, &fault.into())),
                 None if tags.as_ref() != Some(&closed.tags) => {

@@ -79,6 +79,12 @@ pub trait Reader {
         Ok(())
     }
 
+    /// The time and mode that are kept with a file, in a store whose listings do not give them.
+    /// Nothing vouches for them. Just after a read of the file, this costs nothing.
+    fn attributes(&mut self, _name: &Name) -> io::Result<Attributes> {
+        Ok(Attributes::default())
+    }
+
     /// The file itself, if several threads may read it at once with plain calls.
     fn share(&mut self, _name: &Name, _facts: &Facts) -> Result<Option<&File>, Fault> {
         Ok(None)
@@ -201,6 +207,11 @@ pub trait Target: Source {
     fn merges(&self, _folder: &Name, _a: &[u8], _b: &[u8]) -> io::Result<bool> {
         Ok(false)
     }
+
+    /// Whether a file that is written to `name` goes to cold storage, and so cannot be read back.
+    fn is_cold(&self, _name: &Name) -> bool {
+        false
+    }
 }
 
 /// See [`Target::lock`].
@@ -208,6 +219,9 @@ pub type Lock = Box<dyn Send + Sync>;
 
 /// A file that is being written. If it is dropped unclosed, nothing of it is left.
 pub trait Draft {
+    /// Says what it will be closed with, for a store that must know before the first bytes.
+    fn announce(&mut self, _attributes: Attributes) {}
+
     /// Adds the next bytes.
     fn write(&mut self, chunk: Chunk<'_>) -> io::Result<()>;
 

@@ -56,6 +56,11 @@ pub trait Store: Send + Sync {
         None
     }
 
+    /// The same place, where new data gets the storage class `class`, if that can be one.
+    fn in_storage_class(&self, _class: &str) -> Option<Arc<dyn Store>> {
+        None
+    }
+
     /// The tree that is here. Where nothing is, it is an empty folder.
     fn tree(&self) -> std::io::Result<Arc<dyn Target>>;
 
@@ -74,6 +79,12 @@ pub fn remote(store: Arc<dyn Store>) -> Place {
 }
 
 impl Remote {
+    /// The same place, where the files that are written get the storage class `class`, such as
+    /// `STANDARD_IA`. Manifests never do. `None` if that cannot be the name of a class.
+    pub fn in_storage_class(&self, class: &str) -> Option<Self> {
+        Some(Self(AssertUnwindSafe(self.0.in_storage_class(class)?)))
+    }
+
     /// The name of `other` in the tree that is here, if it lies there.
     pub(crate) fn name_of(&self, other: &Self) -> Option<Name> {
         Name::parse(below(other.0.url().as_bytes(), self.0.url().as_bytes())?)

@@ -10,7 +10,7 @@ use super::{Act, Cloud, MIB};
 use crate::{MANIFEST, PIECE, noise};
 
 /// With a file that is sent in three parts.
-fn with_large_file() -> Cloud {
+pub fn with_large_file() -> Cloud {
     let cloud = Cloud::new();
     cloud.write("tree/large", noise(17 * MIB));
     cloud.run("tag tree --piece-size 64K").is(0);

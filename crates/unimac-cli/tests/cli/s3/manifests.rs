@@ -51,6 +51,49 @@ fn a_large_manifest_goes_in_parts_and_as_safely() {
 
 #[test]
 #[ignore = "needs MinIO and rclone"]
+fn a_manifest_whose_upload_is_voided_is_sent_anew() {
+    let (cloud, first) = (Cloud::new(), Once::new());
+    grow(&cloud);
+    let (run, requests) = cloud.through("tag tree --piece-size 64K -m @/m", |request| {
+        let mut act = Act::Pass;
+        if commits(request) {
+            first.call_once(|| act = Act::refuse(409, "ConditionalRequestConflict"));
+        }
+        act
+    });
+    run.is(0);
+    let uploads = Vec::from_iter(requests.iter().filter(|it| commits(it)).map(Request::line));
+    assert!(uploads.len() == 2 && uploads[0] != uploads[1], "{uploads:?}");
+    cloud.run("status tree -m @/m").is(0);
+}
+
+#[test]
+#[ignore = "needs MinIO and rclone"]
+fn a_store_that_takes_only_bare_etags_still_refuses_the_second_writer() {
+    let cloud = Cloud::new();
+    cloud.run("tag tree -m @/m").is(0);
+    let is_quoted = |request: &Request| request.header("if-match").is_some_and(|v| v.contains('"'));
+    let ceph = |request: &Request| match commits(request) && is_quoted(request) {
+        true => Act::refuse(412, "PreconditionFailed"),
+        false => Act::Pass,
+    };
+    cloud.write("tree/new", "");
+    let (run, requests) = cloud.through("accept tree -m @/m", ceph);
+    run.is(0);
+    assert!(requests.iter().filter(|it| commits(it)).all(|it| it.header("if-match").is_some()));
+    cloud.write("tree/newer", "");
+    let (run, _) = cloud.through("accept tree -m @/m", |request| {
+        if commits(request) && !is_quoted(request) {
+            cloud.put("m", "theirs");
+        }
+        ceph(request)
+    });
+    run.is(2).says("another run has just written it");
+    assert_eq!(cloud.get("m"), "theirs");
+}
+
+#[test]
+#[ignore = "needs MinIO and rclone"]
 fn a_write_whose_answer_is_lost_has_not_been_overtaken() {
     let (cloud, first) = (Cloud::new(), Once::new());
     let (run, requests) = cloud.through("tag tree -m @/m", |request| {

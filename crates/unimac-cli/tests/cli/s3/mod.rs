@@ -4,9 +4,11 @@ mod copies;
 mod faults;
 mod manifests;
 mod minio;
+mod profiles;
 mod proxy;
 mod reading;
 mod setup;
+mod stores;
 
 use std::ops::Deref;
 use std::process::Command;

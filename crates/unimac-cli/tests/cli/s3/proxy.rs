@@ -45,6 +45,8 @@ pub enum Act {
     Pass,
     /// Answers with this status and body, without asking MinIO.
     Answer(u16, String),
+    /// Answers 200 with these header lines and this body, without asking MinIO.
+    Serve(&'static str, String),
     /// Closes the connection, without asking MinIO.
     HangUp,
     /// Asks MinIO, and closes the connection instead of answering.
@@ -107,6 +109,10 @@ impl<F: Fn(&Request) -> Act + Sync> Proxy<F> {
             Act::Pass => ask()?,
             Act::Answer(status, body) => (
                 format!("HTTP/1.1 {status} \r\ncontent-length: {}\r\n{CLOSE}", body.len()),
+                body.into(),
+            ),
+            Act::Serve(headers, body) => (
+                format!("HTTP/1.1 200 \r\n{headers}content-length: {}\r\n{CLOSE}", body.len()),
                 body.into(),
             ),
             Act::HangUp => return Ok(()),

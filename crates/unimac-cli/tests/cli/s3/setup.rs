@@ -9,14 +9,14 @@ use crate::{Runs, Scene};
 
 const EMPTY: &str = "<ListBucketResult><IsTruncated>false</IsTruncated></ListBucketResult>";
 
-fn without_keys(scene: &Scene, endpoint: &str, arguments: &str) -> Command {
+pub fn without_keys(scene: &Scene, endpoint: &str, arguments: &str) -> Command {
     let mut command = aimed(scene.command(arguments), endpoint);
     command.env_remove("AWS_ACCESS_KEY_ID").env_remove("AWS_SECRET_ACCESS_KEY");
     command
 }
 
 /// An empty bucket, on a machine that has a role.
-fn mock(request: &Request) -> Act {
+pub fn mock(request: &Request) -> Act {
     let role = r#"{"AccessKeyId": "lent", "SecretAccessKey": "s", "Token": "t",
         "Expiration": "2999-01-01T00:00:00Z"}"#;
     match request {

@@ -76,6 +76,7 @@ impl Destination<'_> {
             report.verdict = Verdict::Incomplete;
         }
         Ok(Copied {
+            read_back: !self.target.is_cold(&Default::default()),
             place: self.site.data,
             report,
             copied: self.copied,

@@ -73,6 +73,8 @@ pub struct Copied {
     pub deleted: u64,
     /// Paths that the source no longer has, and that stay in the copy, as they do without `delete`.
     pub kept: u64,
+    /// What was written was read back, as it is everywhere but in cold storage.
+    pub read_back: bool,
 }
 
 /// Makes each of `copies` hold what the manifest of `source` records.

@@ -9,7 +9,7 @@ use crate::key::Chunk;
 use crate::model::entry::{Content, Tags};
 use crate::model::name::Name;
 use crate::run::staging::Closed;
-use crate::source::{Attributes, Draft, Over, Target};
+use crate::source::{Attributes, Draft, Over, Reader, Target};
 
 /// A copy's request for a file of the source.
 pub struct Wish {
@@ -62,6 +62,7 @@ impl Transfer {
 
 struct Drafts<'a> {
     transfer: &'a Transfer,
+    mode: Option<u16>,
     /// One for each wish.
     drafts: Vec<Option<io::Result<Box<dyn Draft + 'a>>>>,
 }
@@ -69,9 +70,13 @@ struct Drafts<'a> {
 impl Tap for Transfer {
     fn begin(&self, job: &Job) -> Box<dyn Sink + '_> {
         let targets = self.wishes.iter().map(|wish| wish.target.as_ref());
-        let drafts =
-            targets.map(|target| Some(target?.0.draft(&self.name, job.facts.size))).collect();
-        Box::new(Drafts { transfer: self, drafts })
+        let time = self.sealed.as_ref().and_then(|sealed| sealed.time).or(job.facts.time);
+        let mut drafts =
+            Vec::from_iter(targets.map(|target| Some(target?.0.draft(&self.name, job.facts.size))));
+        for draft in drafts.iter_mut().flatten().flatten() {
+            draft.announce(Attributes { time, mode: self.mode });
+        }
+        Box::new(Drafts { transfer: self, mode: self.mode, drafts })
     }
 }
 
@@ -84,11 +89,15 @@ impl Sink for Drafts<'_> {
         }
     }
 
+    fn inquire(&mut self, reader: &mut dyn Reader) {
+        self.mode = self.mode.or_else(|| reader.attributes(&self.transfer.name).ok()?.mode);
+    }
+
     fn end(self: Box<Self>, reading: &Reading) {
-        let Self { transfer, drafts } = *self;
+        let Self { transfer, mode, drafts } = *self;
         let Some(tags) = transfer.good_tags(reading) else { return };
         let time = transfer.sealed.as_ref().and_then(|sealed| sealed.time).or(reading.facts.time);
-        let file = (&transfer.name, Attributes { time, mode: transfer.mode });
+        let file = (&transfer.name, Attributes { time, mode });
         let outcomes = transfer.wishes.iter().zip(drafts).map(|(wish, draft)| {
             let closed = draft.zip(wish.target.as_ref()).map(|(draft, (target, over))| {
                 Closed::new(target, draft?, file, tags.clone(), over.clone())

@@ -212,6 +212,8 @@ impl<'a> Mender<'a> {
             above.iter().rev().try_for_each(|folder| target.make_folder(folder))?;
         }
         let mut draft = (!self.dry_run).then(|| target.draft(name, content.size)).transpose()?;
+        let recorded = Attributes { time: content.time, mode: sealed.mode };
+        draft.iter_mut().for_each(|draft| draft.announce(recorded));
         let known_bad = BTreeSet::from_iter(
             findings.iter().flat_map(|f| f.ranges.iter().flatten()).map(|range| range.start),
         );
@@ -249,8 +251,10 @@ impl<'a> Mender<'a> {
             self.keep(name, own, taken)?;
         }
         let from_copy = donors
-            .iter()
-            .find_map(|donor| donor.mode)
+            .iter_mut()
+            .find_map(|donor| {
+                donor.mode.or_else(|| donor.reader.attributes(&donor.name).ok()?.mode)
+            })
             .filter(|_| facts.is_none())
             .map(|mode| mode & 0o777);
         let attributes = Attributes { time: content.time, mode: sealed.mode.or(from_copy) };
