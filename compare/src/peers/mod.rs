@@ -68,6 +68,16 @@ pub fn aegis() -> [Runner; 3] {
     ]
 }
 
+/// HiAE with the message as associated data and nothing to encrypt.
+pub fn hiae() -> Runner {
+    // The crate picks its instructions when it is compiled, and without AES it is far slower.
+    assert!(option_env!("HIAE_IS_NATIVE").is_some(), "build this with compare/run");
+    let call = |nonce: &[u8; 16], message: &[u8]| {
+        hiae::encrypt_into(&[], message, &KEY, nonce, &mut []).unwrap()
+    };
+    Runner::with_tag("HiAE as a MAC", call, |tag| tag[0])
+}
+
 pub fn blake3() -> Runner {
     Runner::with_tag(
         "BLAKE3, keyed",

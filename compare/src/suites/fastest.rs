@@ -32,8 +32,21 @@ fn ours() -> Result<[Runner; 7]> {
     ])
 }
 
+const NARROW: [&str; 3] = ["lemac-tree on `avx2`", "lemac on `avx2`", "raiju on `avx2`"];
+
+/// The kernels that a CPU without VAES and VPCLMULQDQ runs.
+fn without_vaes() -> Result<Vec<Runner>> {
+    let (Ok(backend), key) = ("avx2".parse(), &KEY[..16]) else { return Ok(Vec::new()) };
+    Ok(vec![
+        ours_as(NARROW[0], LeMacTree::with_backend(key, backend)?, 16),
+        ours_as(NARROW[1], LeMac::with_backend(key, backend)?, 16),
+        ours_as(NARROW[2], Raiju::with_backend(key, backend)?, 15),
+    ])
+}
+
 fn peer_macs() -> Vec<Runner> {
     let others = [
+        peers::hiae(),
         system("Nettle UMAC-64", "umac64", 0),
         system("Nettle Poly1305-AES", "poly1305-aes", 0),
         peers::aws_lc_gmac(),
@@ -47,6 +60,7 @@ pub fn run() -> Result<Page> {
     let labels: Vec<String> = peer_macs().iter().map(|peer| peer.label().into()).collect();
     let peers: Vec<&str> = labels.iter().map(String::as_str).collect();
     let macs = ours()?.into_iter().chain([peers::ours("hmac-sha256")]).chain(peer_macs());
+    let macs = macs.chain(without_vaes()?);
     let times = race(macs.chain(bare_hashes(16 * MIB)).chain(bounds()), &SIZES);
     let chains = race(ours()?.into_iter().chain(peer_macs()).map(Runner::chained), &SIZES[..6]);
 
@@ -93,13 +107,21 @@ fn leaders(times: &Times, ours: [&[&str]; 2], peers: &[&str]) -> Vec<Vec<String>
     SIZES.into_iter().filter_map(row).collect()
 }
 
-fn targets(times: &Times, backend: Backend) -> [Target; 11] {
+fn targets(times: &Times, backend: Backend) -> [Target; 15] {
     let wide = if backend.name() == "vaes512" { 1.1 } else { 0.8 };
+    let short = if backend.name() == "vaes512" { 3.3 } else { 2.5 };
     let raiju = |peers, size| times.ratio("raiju", peers, size);
     let tree = |peers, size| times.ratio("lemac-tree", peers, size);
     let lemac = |peers, size| times.ratio("lemac", peers, size);
     [
         Target("`raiju` to the carry-less bound, 256 KiB", 0.85, raiju(&CARRY_LESS, 256 * KIB)),
+        Target("the same, 16 KiB", 0.9, raiju(&CARRY_LESS, 16 * KIB)),
+        Target(
+            "`raiju` on `avx2` to the 128-bit AES bound, 256 KiB",
+            1.15,
+            times.ratio(NARROW[2], &AES[..1], 256 * KIB),
+        ),
+        Target("`raiju` to Nettle's UMAC-64, 64 B", short, raiju(&["Nettle UMAC-64"], 64)),
         Target("`raiju` to `umac128`, 16 KiB", 2.0, raiju(&["umac128"], 16 * KIB)),
         Target("`raiju` to `umac128`, 1,500 B", 1.3, raiju(&["umac128"], 1500)),
         Target("`lemac-tree` to the fastest AEGIS MAC, 1 KiB", 1.15, tree(&AEGIS, KIB)),
@@ -108,6 +130,12 @@ fn targets(times: &Times, backend: Backend) -> [Target; 11] {
         Target("the same, 256 KiB", 2.0, tree(&AEGIS, 256 * KIB)),
         Target("`lemac-tree` to the 256-bit AES bound, 256 KiB", wide, tree(&AES[1..2], 256 * KIB)),
         Target("`lemac-tree` to the load bound, 16 MiB", 0.95, tree(&LOAD, 16 * MIB)),
+        // They need 446 and 158 AES rounds.
+        Target(
+            "`lemac-tree` to `lemac`, both on `avx2`, 64 B",
+            158.0 / 446.0,
+            times.ratio(NARROW[0], &NARROW[1..2], 64),
+        ),
         Target("`lemac` to the 128-bit AES bound, 256 KiB", 0.88, lemac(&AES[..1], 256 * KIB)),
         Target("`lemac` to Nettle's UMAC-64, 64 B", 1.3, lemac(&["Nettle UMAC-64"], 64)),
     ]
