@@ -43,12 +43,15 @@ impl LeMacTreeHash {
         LeafKey { start: &self.leaf.start, f: &self.leaf.f, mask: &self.leaf_mask, outer }
     }
 
-    /// Writes the hash of a message of one chunk, or with `outer` its tag, if the CPU has a kernel for that.
+    /// Writes the hash of `message`, or with `outer` its tag, if it is one chunk.
     #[inline]
     fn in_one_kernel(&self, message: &[u8], outer: Option<&Outer<'_>>, result: &mut Block) -> bool {
         let root = RootKey { start: &self.root.start, f: &self.root.f };
-        (1..=CHUNK_LEN).contains(&message.len())
-            && kernel::whole_message(self.backend(), &self.leaf_key(), root, message, outer, result)
+        let fits = (1..=CHUNK_LEN).contains(&message.len());
+        if fits {
+            kernel::whole_message(self.backend(), &self.leaf_key(), root, message, outer, result);
+        }
+        fits
     }
 
     /// Passes the digests of the chunk in progress to the root, and begins the next.
@@ -122,19 +125,14 @@ impl UniversalHash for LeMacTreeHash {
             return hash;
         }
         let (backend, key) = (self.backend(), self.leaf_key());
-        let digests = |chunk| kernel::finish(backend, key, None, chunk);
-        if (1..=CHUNK_LEN).contains(&message.len()) {
-            let [even, odd] = digests(message);
-            let input = Secret([even, odd, (message.len() as u128).to_le_bytes()]);
-            return self.root.hash(&input.as_flattened()[..40]);
-        }
         let mut root = self.root.start();
         for part in message.chunks(PART_LEN) {
             if part.len() > CHUNK_LEN {
                 let digests = kernel::two_chunks(backend, key, part);
                 self.root.update(&mut root, digests.as_flattened().as_flattened());
             } else {
-                self.root.update(&mut root, Secret(digests(part)).as_flattened());
+                let digests = Secret(kernel::finish(backend, key, None, part));
+                self.root.update(&mut root, digests.as_flattened());
             }
         }
         self.root.update(&mut root, &(message.len() as u64).to_le_bytes());

@@ -14,6 +14,8 @@ use crate::{Backend, Block};
 /// A message shorter than this is multiplied as it is.
 const SHORT: usize = 32;
 
+const HALF: usize = ROW_LEN / 2;
+
 /// Carry-less NH behind an erasure code, under a polynomial. On n bytes its designers prove it almost
 /// XOR-universal with ε = (⌈n / 8192⌉ + 1) / 2^128. The proof has not been through peer review.
 ///
@@ -49,6 +51,19 @@ impl RaijuHash {
             hash.key.short.set(i, k, times(k, 1 << 64));
         }
         hash.key.s = s.to_le_bytes();
+
+        // In half a block, word l meets word l + 8 of W_0, under R, and that of W_1, under R ⊕ R2.
+        let Key { rows, half, .. } = &mut *hash.key;
+        let word = |j: usize, l: usize| u128::from(u64::from_le_bytes(rows[j].as_chunks().0[l]));
+        let factor = |l| times(word(0, l + 8), r) ^ times(word(1, l + 8), r ^ r2);
+        (0..4).for_each(|i| half.factors.set(i, factor(2 * i), factor(2 * i + 1)));
+        for (bytes, term) in (0..).zip(&mut half.by_bytes) {
+            *term = times(bytes, t).to_le_bytes();
+        }
+        let empty = u128::from_le_bytes(kernel::one_block(backend, &hash.key, &[]));
+        for (words, term) in (0..).zip(&mut hash.key.half.by_words) {
+            *term = (empty ^ times(8 * words, t)).to_le_bytes();
+        }
         hash
     }
 }
@@ -99,7 +114,8 @@ impl UniversalHash for RaijuHash {
     fn hash(&self, message: &[u8]) -> Block {
         match message.len() {
             ..SHORT => kernel::short(self.backend, &self.key, message),
-            SHORT..=ROW_LEN => kernel::one_block(self.backend, &self.key, message),
+            SHORT..=HALF => kernel::half_block(self.backend, &self.key.half, message),
+            ..=ROW_LEN => kernel::one_block(self.backend, &self.key, message),
             len => {
                 kernel::absorb(self.backend, &self.key, Progress::START, message, Some(len as u64))
             }

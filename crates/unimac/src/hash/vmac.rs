@@ -33,6 +33,11 @@ fn big_endian_pair(block: Block) -> [u64; 2] {
     [high, low]
 }
 
+#[inline(always)]
+fn step(k: u128, y: u128, nh: u128) -> u128 {
+    p127::horner(y, k, nh & u128::MAX >> 2)
+}
+
 impl<const N: usize, const S: usize> Vhash<N, S> {
     pub(crate) fn derive(cipher: &Aes) -> Self {
         const { assert!((S == 1 || S == 2) && N == 8 * S) };
@@ -63,11 +68,6 @@ impl<const N: usize, const S: usize> Vhash<N, S> {
         }
     }
 
-    #[inline(always)]
-    fn step(&self, stream: usize, y: u128, nh: u128) -> u128 {
-        p127::horner(y, self.k[stream], nh & u128::MAX >> 2)
-    }
-
     fn absorb(&self, y: &mut [u128; S], mut chunks: &[Chunk]) {
         let (groups, rest) = chunks.as_chunks();
         if !groups.is_empty()
@@ -75,14 +75,7 @@ impl<const N: usize, const S: usize> Vhash<N, S> {
         {
             chunks = rest;
         }
-        nh64::fold(
-            self.backend,
-            &self.nh,
-            y,
-            chunks,
-            #[inline(always)]
-            |j, y, nh| self.step(j, y, nh),
-        );
+        nh64::fold(self.backend, &self.nh, &self.k, y, chunks, step);
     }
 
     /// Ends a message with `tail`, which is shorter than a chunk. `y` is `None` if nothing came before.
@@ -98,7 +91,7 @@ impl<const N: usize, const S: usize> Vhash<N, S> {
             let y = match y {
                 None => self.k[j] + (nh & u128::MAX >> 2),
                 Some(y) if tail.is_empty() => y[j],
-                Some(y) => self.step(j, y[j], nh),
+                Some(y) => step(self.k[j], y[j], nh),
             };
             // No overflow: y is below 2^127 + 2^109.
             let (quotient, remainder) =

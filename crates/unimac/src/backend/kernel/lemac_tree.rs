@@ -38,11 +38,16 @@ impl LeafKey<'_> {
         lanes
     }
 
-    /// The tags of lanes that are all absorbed, and so end on a whole LeMac chunk.
+    /// The masked hashes of lanes that are all absorbed, and so end on a whole LeMac chunk.
+    #[inline(always)]
+    fn masked<C: AesCpu>(self, cpu: C, registers: Registers<C>) -> C::Vector {
+        finalize(cpu, self.f, registers.close::<2>(cpu, bare_padding(cpu))) ^ cpu.splat(self.mask)
+    }
+
+    /// Their tags.
     #[inline(always)]
     fn digests<C: AesCpu>(self, cpu: C, registers: Registers<C>) -> C::Vector {
-        let hash = finalize(cpu, self.f, registers.close::<2>(cpu, bare_padding(cpu)));
-        self.outer.encrypt(cpu, [hash ^ cpu.splat(self.mask)])[0]
+        self.outer.encrypt(cpu, [self.masked(cpu, registers)])[0]
     }
 }
 
@@ -129,8 +134,8 @@ pub struct RootKey<'a> {
     pub f: &'a FinalKeys,
 }
 
-/// Writes the hash of a message of one chunk, or with `outer` its tag, if a vector has room for both lanes.
-/// Leaves and root are one kernel, so that nothing passes through memory.
+/// Writes the hash of a message of one chunk, or with `outer` its tag. Leaves and root are one kernel, so
+/// that a short message's state never passes through memory.
 #[inline]
 pub fn whole_message(
     backend: Backend,
@@ -139,40 +144,49 @@ pub fn whole_message(
     message: &[u8],
     outer: Option<&Outer<'_>>,
     result: &mut Block,
-) -> bool {
+) {
     dispatch!(backend, aes(4), |cpu| {
-        leaves_and_root(cpu.pair(), *leaf, root, message, outer)
-            .map(|block| *result = block)
-            .is_some()
-    })
+        let cpu = cpu.pair();
+        let [even, odd] = leaves(cpu, backend, *leaf, message);
+        // The root's input is one padded chunk: the two digests, the length, and a byte of 1.
+        let input = [even, odd, (1 << 64 | message.len() as u128).to_le_bytes(), [0; 16]];
+        let narrow = cpu.narrow();
+        let last = array(|i| narrow.splat(&input[i]));
+        let y = Registers::splat(narrow, root.start).close::<2>(narrow, last);
+        *result = end(cpu, root.f, y, outer);
+    });
 }
 
+/// The two digests of a whole chunk.
 #[inline(always)]
-fn leaves_and_root<C: AesCpu>(
-    cpu: C,
-    leaf: LeafKey<'_>,
-    root: RootKey<'_>,
-    message: &[u8],
-    outer: Option<&Outer<'_>>,
-) -> Option<Block> {
-    if C::LANES != 2 {
-        return None;
+fn leaves<C: AesCpu>(cpu: C, backend: Backend, key: LeafKey<'_>, chunk: &[u8]) -> [Block; 2] {
+    let ((mut steps, tail), mut lanes) = (chunk.as_chunks(), None);
+    if C::LANES == 1 && steps.len() > STRETCH {
+        let lanes = lanes.insert(Secret(key.lanes()));
+        absorb(backend, lanes, core::mem::take(&mut steps));
     }
-    let (mut registers, (steps, tail)) = (Registers::splat(cpu, leaf.start), message.as_chunks());
-    registers.rounds::<2, Step>(
-        steps,
-        #[inline(always)]
-        |_, step| read(cpu, step, 0),
-    );
-    if !tail.is_empty() {
-        registers.round::<2>(read_tail(cpu, tail, 0));
+    let mut masked = [cpu.zero(); 2];
+    for lane in (0..2).step_by(C::LANES) {
+        let mut registers = match &lanes {
+            None => Registers::splat(cpu, key.start),
+            Some(lanes) => Registers(array(|i| cpu.load(&lanes[i][lane..]))),
+        };
+        registers.rounds::<2, Step>(
+            steps,
+            #[inline(always)]
+            |_, step| read(cpu, step, lane),
+        );
+        if !tail.is_empty() {
+            registers.round::<2>(read_tail(cpu, tail, lane));
+        }
+        masked[lane] = key.masked(cpu, registers);
     }
-    // The root's input is one padded chunk: the two digests, the length, and a byte of 1.
-    let mut input = [[0; 16], [0; 16], (1 << 64 | message.len() as u128).to_le_bytes(), [0; 16]];
-    leaf.digests(cpu, registers).store(&mut input);
-    let narrow = cpu.narrow();
-    let last = array(|i| narrow.splat(&input[i]));
-    Some(end(cpu, root.f, Registers::splat(narrow, root.start).close::<2>(narrow, last), outer))
+    // The cipher is one long chain, so the lanes go through it side by side.
+    let (encrypted, mut digests) = (key.outer.encrypt(cpu, masked), [[0; 16]; 2]);
+    for lane in (0..2).step_by(C::LANES) {
+        encrypted[lane].store(&mut digests[lane..]);
+    }
+    digests
 }
 
 /// The four digests of two chunks, of which the first is whole and the second not empty.

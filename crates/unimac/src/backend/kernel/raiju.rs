@@ -34,6 +34,19 @@ pub struct Key {
     /// A, B, R and R ⊕ R2.
     pub short: Factors,
     pub s: Block,
+    pub half: HalfBlock,
+}
+
+/// The hash of a message of at most half a block. The other factor of each of its products is a word of
+/// the key alone, so the hash is affine in the message.
+#[derive(Clone, Copy)]
+pub struct HalfBlock {
+    /// What each 64-bit word of the message is multiplied by.
+    pub factors: Factors,
+    /// The hash of as many zeros as the message has bytes is the sum of one from each of these: by the
+    /// length over 8, and by its remainder.
+    pub by_words: [Block; 9],
+    pub by_bytes: [Block; 8],
 }
 
 impl Blank for Key {
@@ -42,6 +55,11 @@ impl Blank for Key {
         long: Factors(Blank::BLANK),
         short: Factors(Blank::BLANK),
         s: Blank::BLANK,
+        half: HalfBlock {
+            factors: Factors(Blank::BLANK),
+            by_words: Blank::BLANK,
+            by_bytes: Blank::BLANK,
+        },
     };
 }
 
@@ -62,13 +80,18 @@ impl Factors {
     fn dot<C: AesCpu>(&self, cpu: C, terms: &[Narrow<C>]) -> Narrow<C> {
         let mut sums = [cpu.zero(); 2];
         for at in (0..terms.len()).step_by(C::LANES) {
-            let x = cpu.join(|lane| terms[at + lane]);
-            for (sum, halves) in sums.iter_mut().zip(&self.0) {
-                let k = cpu.load(&halves[at..]);
-                *sum = *sum ^ x.clmul::<LOW>(k) ^ x.clmul::<HIGH>(k);
-            }
+            self.add_from(cpu, &mut sums, cpu.join(|lane| terms[at + lane]), at);
         }
         reduce(cpu, sums)
+    }
+
+    /// Adds the lanes of `x` times the factors from `at` on.
+    #[inline(always)]
+    fn add_from<C: AesCpu>(&self, cpu: C, sums: &mut [C::Vector; 2], x: C::Vector, at: usize) {
+        for (sum, halves) in sums.iter_mut().zip(&self.0) {
+            let k = cpu.load(&halves[at..]);
+            *sum = *sum ^ x.clmul::<LOW>(k) ^ x.clmul::<HIGH>(k);
+        }
     }
 
     /// Adds each lane of `x` times factor `i`.
@@ -171,6 +194,9 @@ impl<C: AesCpu> Run<'_, C> {
         let (mut total, mut sums) = (cpu.zero(), [cpu.zero(); 6]);
         let rows = &self.key.rows.as_chunks::<GROUP>().0[first..];
         for ((blocks, rows), u) in groups.iter().zip(rows).zip(first..) {
+            // Hidden, the key keeps a pointer of its own. With an index shared between it and the message,
+            // Intel's cores would split each XOR from memory into two operations.
+            let rows = if C::ROOMY { rows } else { core::hint::black_box(rows) };
             unrolled::<GROUP>(
                 #[inline(always)]
                 |v| {
@@ -286,6 +312,28 @@ pub fn short(backend: Backend, key: &Key, message: &[u8]) -> Block {
         };
         (key.short.dot(cpu, &x) ^ narrow.splat(&key.s)).block()
     })
+}
+
+/// The hash of a message of 32 bytes to half a block.
+#[inline]
+pub fn half_block(backend: Backend, key: &HalfBlock, message: &[u8]) -> Block {
+    dispatch!(backend, aes(2), |cpu| affine(cpu, key, message).block())
+}
+
+#[inline(always)]
+fn affine<C: AesCpu>(cpu: C, key: &HalfBlock, message: &[u8]) -> Narrow<C> {
+    assert!((32..=ROW_LEN / 2).contains(&message.len()));
+    let (narrow, mut sums) = (cpu.narrow(), [cpu.zero(); 2]);
+    unrolled::<4>(
+        #[inline(always)]
+        |at| {
+            if at % C::LANES == 0 && 16 * at < message.len() {
+                key.factors.add_from(cpu, &mut sums, cpu.load_padded(&message[16 * at..]), at);
+            }
+        },
+    );
+    let (words, bytes) = (message.len() / 8, message.len() % 8);
+    reduce(cpu, sums) ^ (narrow.splat(&key.by_words[words]) ^ narrow.splat(&key.by_bytes[bytes]))
 }
 
 /// The hash of a message of 32 bytes to one block: s_0·R ⊕ s_1·(R ⊕ R2) ⊕ L·T ⊕ S. No sum leaves its
