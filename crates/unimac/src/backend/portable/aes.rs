@@ -8,7 +8,7 @@ use core::ops::{BitAnd, BitXor};
 use super::clmul::clmul;
 use super::{Portable, sbox};
 use crate::Block;
-use crate::backend::vector::{AesCpu, AesVector};
+use crate::backend::vector::{AesCpu, AesVector, array};
 
 /// A block as a little-endian integer: each 32 bits are a column, with row 0 in the lowest byte.
 #[derive(Clone, Copy)]
@@ -75,25 +75,25 @@ impl AesVector for State {
         blocks[0] = self.0.to_le_bytes();
     }
 
-    #[inline]
+    #[inline(always)]
     fn round(self, key: Self) -> Self {
-        Self::rounds([self], [key])[0]
+        one_round(&self, &key, true)
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn last_round(self, key: Self) -> Self {
-        let mut states = [self.0];
-        sbox::sub_bytes(&mut states);
-        Self(shift_rows(states[0])) ^ key
+        one_round(&self, &key, false)
     }
 
     fn inverse_round(self, key: Self) -> Self {
         // MixColumns has order 4, and so has ShiftRows. HCTR2 decrypts just one block of a message.
-        Self(mix_columns(mix_columns(mix_columns(self.inverse_last_round(Self(0)).0)))) ^ key
+        let columns = self.inverse_last_round(Self(0)).columns();
+        Self::of((0..3).fold(columns, |columns, _| mix_columns(columns))) ^ key
     }
 
     fn inverse_last_round(self, key: Self) -> Self {
-        Self(sbox::inverse_sub_bytes(shift_rows(shift_rows(shift_rows(self.0))))) ^ key
+        let columns = (0..3).fold(self.columns(), |columns, _| shift_rows(columns));
+        Self::of(sbox::inverse_sub_columns(columns)) ^ key
     }
 
     #[inline]
@@ -135,31 +135,74 @@ impl AesVector for State {
         Self(self.0.swap_bytes())
     }
 
-    #[inline(never)]
-    fn rounds<const N: usize>(states: [Self; N], keys: [Self; N]) -> [Self; N] {
-        let mut states = states.map(|state| state.0);
-        sbox::sub_bytes(&mut states);
-        core::array::from_fn(|i| Self(mix_columns(shift_rows(states[i]))) ^ keys[i])
+    #[inline(always)]
+    fn rounds<const N: usize>(mut states: [Self; N], keys: [Self; N]) -> [Self; N] {
+        let grouped = N - usize::from(N % sbox::GROUP == 1);
+        if grouped > 0 {
+            grouped_rounds(&mut states[..grouped], &keys);
+        }
+        if grouped < N {
+            states[grouped] = states[grouped].round(keys[grouped]);
+        }
+        states
     }
 }
 
-/// Row r moves r columns to the left.
-fn shift_rows(state: u128) -> u128 {
-    const ROW_0: u128 = 0x000000ff_000000ff_000000ff_000000ff;
-    (0..4).fold(0, |shifted, r| shifted | state.rotate_right(32 * r) & ROW_0 << (8 * r))
+type Columns = [u32; 4];
+
+impl State {
+    #[inline(always)]
+    fn columns(self) -> Columns {
+        each!(c in 0 1 2 3 => (self.0 >> (32 * c)) as u32)
+    }
+
+    #[inline(always)]
+    fn of(columns: Columns) -> Self {
+        let [a, b, c, d] = each!(c in 0 1 2 3 => u128::from(columns[c]) << (32 * c));
+        Self(a | b | c | d)
+    }
+}
+
+/// A round, with or without MixColumns.
+#[inline(never)]
+fn one_round(state: &State, key: &State, mix: bool) -> State {
+    let columns = shift_rows(sbox::sub_columns(state.columns()));
+    State::of(if mix { mix_columns(columns) } else { columns }) ^ *key
+}
+
+#[inline(never)]
+fn grouped_rounds(states: &mut [State], keys: &[State]) {
+    for (states, keys) in states.chunks_mut(sbox::GROUP).zip(keys.chunks(sbox::GROUP)) {
+        let blocks = sbox::sub_group(array(
+            #[inline(always)]
+            |i| states[i.min(states.len() - 1)].0,
+        ));
+        for ((state, block), key) in states.iter_mut().zip(&blocks).zip(keys) {
+            *state = State::of(mix_columns(shift_rows(State(*block).columns()))) ^ *key;
+        }
+    }
+}
+
+/// Row r moves r columns to the left: rows 2 and 3 by two, and then rows 1 and 3 by one.
+#[inline(always)]
+fn shift_rows(columns: Columns) -> Columns {
+    let columns =
+        each!(c in 0 1 2 3 => columns[c] & 0x0000_ffff | columns[(c + 2) % 4] & 0xffff_0000);
+    each!(c in 0 1 2 3 => columns[c] & 0x00ff_00ff | columns[(c + 1) % 4] & 0xff00_ff00)
 }
 
 /// Each byte a_r of a column becomes 2·(a_r ⊕ a_{r+1}) ⊕ a_{r+1} ⊕ a_{r+2} ⊕ a_{r+3}.
-fn mix_columns(state: u128) -> u128 {
-    (0..4).fold(0, |mixed, c| {
-        let column = (state >> (32 * c)) as u32;
-        let next = column.rotate_right(8);
-        let pairs = column ^ next;
-        mixed | u128::from(double(pairs) ^ next ^ pairs.rotate_right(16)) << (32 * c)
+#[inline(always)]
+fn mix_columns(columns: Columns) -> Columns {
+    each!(c in 0 1 2 3 => {
+        let next = columns[c].rotate_right(8);
+        let pairs = columns[c] ^ next;
+        double(pairs) ^ next ^ pairs.rotate_right(16)
     })
 }
 
 /// Multiplies four bytes by x, modulo x^8 + x^4 + x^3 + x + 1.
+#[inline(always)]
 fn double(bytes: u32) -> u32 {
     let carries = bytes & 0x8080_8080;
     (bytes ^ carries) << 1 ^ carries.wrapping_sub(carries >> 7) & 0x1b1b_1b1b

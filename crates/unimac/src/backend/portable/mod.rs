@@ -1,5 +1,16 @@
 //! The back end for any CPU: the vector operations in plain integer arithmetic.
 
+/// The array of `$element` for each listed `$i`. A build for small code would keep a loop, and the AES
+/// round would then take five times as long.
+macro_rules! each {
+    ($i:ident in $($value:literal)* => $element:expr) => {
+        [$({
+            let $i: usize = $value;
+            $element
+        }),*]
+    };
+}
+
 mod aes;
 mod clmul;
 mod int;

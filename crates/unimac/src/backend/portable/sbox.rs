@@ -1,65 +1,91 @@
-//! The AES S-box as a circuit, on 64 bytes at once.
+//! The AES S-box as a circuit, on as many bytes at once as a register has bits.
 //!
 //! The S-box inverts in GF(2^8) and then applies an affine map. Inversion is cheap in the same
 //! field seen as GF(16)\[Y\]/(Y² + Y + W³), with GF(16) = GF(2)\[W\]/(W⁴ + W + 1). The changes of
 //! basis are worked out below, at compile time.
 
-/// Bit i of 64 field elements.
+/// Bit i of that many field elements.
+#[cfg(any(target_pointer_width = "64", target_family = "wasm"))]
 type Plane = u64;
+#[cfg(not(any(target_pointer_width = "64", target_family = "wasm")))]
+type Plane = u32;
 
-/// Applies the S-box to every byte.
-pub fn sub_bytes(states: &mut [u128]) {
-    for group in states.chunks_mut(4) {
-        let mut words = [0; 8];
-        for (pair, state) in words.chunks_exact_mut(2).zip(&*group) {
-            pair.copy_from_slice(&[*state as u64, (*state >> 64) as u64]);
-        }
-        let inverse = invert(linear(AES_TO_TOWER, transpose(words)));
-        let words = transpose(linear(TOWER_TO_OUTPUT, inverse));
-        for (pair, state) in words.chunks_exact(2).zip(group) {
-            *state =
-                (u128::from(pair[0]) | u128::from(pair[1]) << 64) ^ u128::from_ne_bytes([0x63; 16]);
-        }
-    }
+/// The blocks that fill the planes, and the registers that hold one.
+pub const GROUP: usize = Plane::BITS as usize / 16;
+const WORDS: usize = 8 / GROUP;
+
+/// The constant of the affine map, in every byte.
+const CONSTANT: Plane = Plane::MAX / 0xff * 0x63;
+
+/// Applies the S-box to every byte of the blocks.
+#[inline(always)]
+pub fn sub_group(blocks: [u128; GROUP]) -> [u128; GROUP] {
+    let shift = |i: usize| i % WORDS * Plane::BITS as usize;
+    let words = each!(i in 0 1 2 3 4 5 6 7 => (blocks[i / WORDS] >> shift(i)) as Plane);
+    let (words, mut blocks) = (transpose(circuit(transpose(words))), [0; GROUP]);
+    each!(i in 0 1 2 3 4 5 6 7 => blocks[i / WORDS] |= u128::from(words[i] ^ CONSTANT) << shift(i));
+    blocks
+}
+
+/// Applies it to the columns of one block, which need less shuffling. Word i gets bit i of each byte in
+/// its low nibbles, and bit i + 4 in its high ones. Only the low nibbles of a plane count.
+#[inline(always)]
+#[allow(clippy::unnecessary_cast, clippy::useless_conversion, reason = "a plane may have 32 bits")]
+pub fn sub_columns(columns: [u32; 4]) -> [u32; 4] {
+    const LOW: Plane = 0x0f0f_0f0f;
+    let words = transpose_nibbles(each!(i in 0 1 2 3 => columns[i].into()));
+    let planes = circuit(each!(i in 0 1 2 3 4 5 6 7 => words[i % 4] >> (i & 4)));
+    let words =
+        transpose_nibbles(each!(i in 0 1 2 3 => planes[i] & LOW | planes[i + 4] << 4 & !LOW));
+    each!(i in 0 1 2 3 => (words[i] ^ CONSTANT) as u32)
 }
 
 /// With A the affine map, the S-box is A ∘ inversion, so its inverse is A⁻¹ ∘ S-box ∘ A⁻¹.
-pub fn inverse_sub_bytes(state: u128) -> u128 {
-    let undo_affine = |state: u128| {
-        u128::from_ne_bytes(
-            state
-                .to_ne_bytes()
-                .map(|b| b.rotate_left(1) ^ b.rotate_left(3) ^ b.rotate_left(6) ^ 0x05),
-        )
+pub fn inverse_sub_columns(columns: [u32; 4]) -> [u32; 4] {
+    let undo_affine = |column: u32| {
+        let undo = |b: u8| b.rotate_left(1) ^ b.rotate_left(3) ^ b.rotate_left(6) ^ 0x05;
+        u32::from_ne_bytes(column.to_ne_bytes().map(undo))
     };
-    let mut states = [undo_affine(state)];
-    sub_bytes(&mut states);
-    undo_affine(states[0])
+    sub_columns(columns.map(undo_affine)).map(undo_affine)
 }
 
-/// Swaps bit i of each byte of word j with bit j of the same byte of word i.
+/// Swaps the bits of `b` that `mask` has with those of `a` that are `distance` higher.
 #[inline(always)]
-fn transpose(mut words: [u64; 8]) -> [Plane; 8] {
-    for (distance, mask) in [(1, u64::MAX / 3), (2, u64::MAX / 5), (4, u64::MAX / 17)] {
-        for i in (0..8).filter(|i| i & distance == 0) {
-            let moved = (words[i] >> distance ^ words[i + distance]) & mask;
-            words[i + distance] ^= moved;
-            words[i] ^= moved << distance;
-        }
-    }
-    words
+fn swap(a: Plane, b: Plane, distance: u32, mask: Plane) -> [Plane; 2] {
+    let moved = (a >> distance ^ b) & mask;
+    [a ^ moved << distance, b ^ moved]
+}
+
+/// Swaps bit i of each nibble of word j with bit j of the same nibble of word i.
+#[inline(always)]
+fn transpose_nibbles([a, b, c, d]: [Plane; 4]) -> [Plane; 4] {
+    let ([a, b], [c, d]) = (swap(a, b, 1, Plane::MAX / 3), swap(c, d, 1, Plane::MAX / 3));
+    let ([a, c], [b, d]) = (swap(a, c, 2, Plane::MAX / 5), swap(b, d, 2, Plane::MAX / 5));
+    [a, b, c, d]
+}
+
+/// The same for bytes.
+#[inline(always)]
+fn transpose([a, b, c, d, e, f, g, h]: [Plane; 8]) -> [Plane; 8] {
+    let (low, high) = (transpose_nibbles([a, b, c, d]), transpose_nibbles([e, f, g, h]));
+    let pairs = each!(i in 0 1 2 3 => swap(low[i], high[i], 4, Plane::MAX / 17));
+    each!(i in 0 1 2 3 4 5 6 7 => pairs[i % 4][i / 4])
+}
+
+/// The S-box, but for its constant.
+#[inline(always)]
+fn circuit(planes: [Plane; 8]) -> [Plane; 8] {
+    linear(TOWER_TO_OUTPUT, invert(linear(AES_TO_TOWER, planes)))
 }
 
 /// The linear map that takes bit i to `images[i]`.
 #[inline(always)]
 fn linear(images: [u8; 8], planes: [Plane; 8]) -> [Plane; 8] {
-    let mut mapped = [0; 8];
-    for (image, plane) in images.into_iter().zip(planes) {
-        for (bit, sum) in mapped.iter_mut().enumerate() {
-            *sum ^= plane & u64::from(image >> bit & 1).wrapping_neg();
-        }
-    }
-    mapped
+    each!(bit in 0 1 2 3 4 5 6 7 => {
+        let [a, b, c, d, e, f, g, h] =
+            each!(i in 0 1 2 3 4 5 6 7 => if images[i] >> bit & 1 == 1 { planes[i] } else { 0 });
+        a ^ b ^ c ^ d ^ e ^ f ^ g ^ h
+    })
 }
 
 /// (aY + b)⁻¹ = (aY + a + b) / (W³a² + ab + b²), and zero stays zero.
@@ -67,12 +93,8 @@ fn linear(images: [u8; 8], planes: [Plane; 8]) -> [Plane; 8] {
 fn invert([b0, b1, b2, b3, a0, a1, a2, a3]: [Plane; 8]) -> [Plane; 8] {
     let (a, b) = ([a0, a1, a2, a3], [b0, b1, b2, b3]);
     let sum = add(a, b);
-    let norm = add(multiply([0, 0, 0, !0], square(a)), multiply(sum, b));
-    // In GF(16) the inverse is the 14th power.
-    let squared = square(norm);
-    let fourth = square(squared);
-    let inverse = multiply(multiply(squared, fourth), square(fourth));
-    let ([b0, b1, b2, b3], [a0, a1, a2, a3]) = (multiply(sum, inverse), multiply(a, inverse));
+    let inverse = reciprocal(add(multiply(square(a), [0, 0, 0, !0]), multiply(sum, b)));
+    let ([b0, b1, b2, b3], [a0, a1, a2, a3]) = (multiply(inverse, sum), multiply(inverse, a));
     [b0, b1, b2, b3, a0, a1, a2, a3]
 }
 
@@ -80,7 +102,7 @@ type Gf16 = [Plane; 4];
 
 #[inline(always)]
 fn add(a: Gf16, b: Gf16) -> Gf16 {
-    core::array::from_fn(|i| a[i] ^ b[i])
+    each!(i in 0 1 2 3 => a[i] ^ b[i])
 }
 
 #[inline(always)]
@@ -89,13 +111,27 @@ fn square([a0, a1, a2, a3]: Gf16) -> Gf16 {
 }
 
 #[inline(always)]
-fn multiply(mut a: Gf16, b: Gf16) -> Gf16 {
-    let mut product = [0; 4];
-    for bit in b {
-        product = add(product, a.map(|plane| plane & bit));
-        a = [a[3], a[0] ^ a[3], a[1], a[2]];
-    }
-    product
+fn multiply(a: Gf16, b: Gf16) -> Gf16 {
+    let (a_w, a_ww) = (times_w(a), times_w(times_w(a)));
+    let a_www = times_w(a_ww);
+    each!(i in 0 1 2 3 => a[i] & b[0] ^ a_w[i] & b[1] ^ a_ww[i] & b[2] ^ a_www[i] & b[3])
+}
+
+#[inline(always)]
+fn times_w([a0, a1, a2, a3]: Gf16) -> Gf16 {
+    [a3, a0 ^ a3, a1, a2]
+}
+
+/// The 14th power, which is the inverse: each of its bits as a polynomial in those of a, factored.
+#[inline(always)]
+fn reciprocal([a0, a1, a2, a3]: Gf16) -> Gf16 {
+    let shared = a0 ^ (a1 | a2);
+    [
+        shared ^ a3 ^ a2 & (a0 ^ a1 & (a0 ^ a3)),
+        a3 ^ a2 & (a0 ^ a1) ^ a1 & (a0 | a3),
+        a2 ^ a3 ^ a0 & (a1 ^ (a2 | a3)),
+        a1 ^ a2 ^ a3 & !shared,
+    ]
 }
 
 /// W and Y as bytes of the AES field.
