@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from unimac_lab.bounds import Space, Toy, raiju, square
+from unimac_lab.bounds import Space, Toy, elihash, raiju, square
 from unimac_lab.bounds.exact import worst_cases
 
 # The share of keys under which messages that differ by one vector in both end blocks collide.
@@ -56,6 +56,14 @@ def test_raijus_bound_fails_without_the_factor_j(lab, monkeypatch):
     monkeypatch.setattr(raiju, "_product", lambda j, s, bits: s)
     [result] = lab("bounds", "raiju-chunk", "blocks=2", "--json")
     assert result["verdict"] == "refuted"
+
+
+def test_elihash_is_exactly_as_good_as_its_permutation(lab, monkeypatch):
+    [result] = lab("bounds", "elihash", "--json")
+    assert result["difference"]["probability"] == result["claim"] == "1/4"
+    monkeypatch.setattr(elihash, "_SBOX", range(16))
+    [result] = lab("bounds", "elihash", "--json")
+    assert result["difference"]["probability"] == "1"
 
 
 def test_a_vacuous_bound_is_explained(lab):

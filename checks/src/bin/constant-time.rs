@@ -4,6 +4,7 @@
 use std::hint::black_box;
 use std::process::ExitCode;
 
+use unimac::hash::EliHash;
 use unimac::hash::matrix::{Hasher, Matrix, NotConstantTimeTables};
 use unimac::hash::square::{Element, Family};
 use unimac::region::{Layout, Region};
@@ -76,6 +77,11 @@ fn hctr2(backend: Backend) {
     }
 }
 
+fn elihash(backend: Backend) {
+    let hash = EliHash::with_backend(&secret(16), backend).unwrap();
+    black_box(hash.hash(&secret(17_001)).unwrap());
+}
+
 fn matrix_hash(backend: Backend) {
     let hasher = Hasher::<8>::with_backend(Matrix::repaired(fill_secret).unwrap(), backend);
     let digest = hasher.hash([0; 8], secret(1600).as_chunks().0);
@@ -126,6 +132,7 @@ fn main() -> ExitCode {
             );
         }
         check(&format!("HCTR2 on {backend}"), !leaks(|| hctr2(backend)));
+        check(&format!("EliHash on {backend}"), !leaks(|| elihash(backend)));
         check(&format!("the matrix hash on {backend}"), !leaks(|| matrix_hash(backend)));
     }
     check("the Square Hash families", !leaks(square_families));

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use polyval::universal_hash::UniversalHash;
-use unimac::hash::Polyval;
+use unimac::hash::{EliHash, LightMacHash, Polyval, UniversalHash as _};
 use unimac::{Hctr2, Key};
 
 use super::{KIB, MIB};
@@ -15,6 +15,7 @@ const WITHOUT_IFMA: &str = "poly1305-aes on `avx512`, without IFMA";
 pub fn run() -> Result<Page> {
     let hash = Polyval::new(&KEY[..16])?;
     let peer = polyval::Polyval::new(KEY.first_chunk().unwrap().into());
+    let (light, eli) = (LightMacHash::new(&KEY[..16])?, EliHash::new(&KEY[..16])?);
     let runners = [
         ours("gmac"),
         system("OpenSSL GMAC", "gmac", 12),
@@ -31,6 +32,8 @@ pub fn run() -> Result<Page> {
         system("OpenSSL CMAC", "cmac", 0),
         ours("pmac"),
         ours("lightmac"),
+        Runner::new("bare hash: LightMAC's", move |_, message| light.hash(message)),
+        Runner::new("bare hash: EliHash", move |_, message| eli.hash(message)),
     ];
     let without_ifma = ("avx512".parse())
         .and_then(|backend| Key::with_backend("poly1305-aes".parse()?, &KEY, backend))

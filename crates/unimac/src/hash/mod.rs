@@ -6,6 +6,7 @@
 
 mod arith;
 mod block;
+mod elihash;
 mod field;
 mod horner;
 mod instances;
@@ -22,6 +23,7 @@ mod umac;
 mod vmac;
 
 pub use block::{CbcHash, LightMacHash, PmacHash};
+pub use elihash::EliHash;
 pub use instances::{
     Ghash, LeMacHash, Polyval, Uhash32, Uhash64, Uhash96, Uhash128, Vhash64, Vhash128,
 };

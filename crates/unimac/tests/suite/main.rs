@@ -2,6 +2,7 @@
 
 mod channel;
 mod conformance;
+mod elihash;
 mod hctr2;
 mod known_answers;
 mod lemac_model;

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from fractions import Fraction
 from typing import Any
 
-from ..bounds import matrix, multiply, raiju, square
+from ..bounds import elihash, matrix, multiply, raiju, square
 from ..bounds.exact import worst_cases
 from ..bounds.toy import Family
 from ..errors import LabError
@@ -38,7 +38,7 @@ def _choose(name: str | None) -> list[Family]:
             if found := families_in(runpy.run_path(name)):
                 return found
             raise LabError("no function is marked with @family")
-    modules = (square, multiply, matrix, raiju)
+    modules = (square, multiply, matrix, raiju, elihash)
     shipped = [family for module in modules for family in families_in(vars(module))]
     if chosen := [family for family in shipped if name in (None, family.name)]:
         return chosen

@@ -63,6 +63,20 @@ impl Schedule {
         array(|i| blocks[i].last_round(last))
     }
 
+    /// The cipher cut to `ROUNDS` rounds, of which the last has no MixColumns.
+    #[inline(always)]
+    pub(super) fn encrypt_cut<C: AesCpu, const N: usize, const ROUNDS: usize>(
+        &self,
+        cpu: C,
+        blocks: [C::Vector; N],
+    ) -> [C::Vector; N] {
+        let mut blocks: [_; N] = array(|i| blocks[i] ^ cpu.splat(&self.keys[0]));
+        for i in 1..ROUNDS {
+            blocks = self.round(cpu, blocks, i);
+        }
+        array(|i| blocks[i].last_round(cpu.splat(&self.keys[ROUNDS])))
+    }
+
     #[inline(always)]
     fn round<C: AesCpu, const N: usize>(
         &self,

@@ -2,6 +2,7 @@
 
 pub mod aes;
 pub mod block_hash;
+pub mod elihash;
 pub mod field;
 pub mod horner;
 pub mod lemac;
