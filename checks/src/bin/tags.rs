@@ -1,36 +1,9 @@
-//! Prints the selected back end, and then tags that reach every kernel, to compare between CPUs.
+//! Prints the selected back end, and then tags that must not depend on it.
 
-use unimac::{Algorithm, Backend, Hctr2, Key, Mac, Packet, Tag};
+#[path = "../tags.rs"]
+mod tags;
 
 fn main() -> Result<(), unimac::Error> {
-    println!("{}", Backend::selected()?);
-    let mut data = vec![0; 140_000];
-    fastrand::Rng::with_seed(1).fill(&mut data);
-    let lengths = || (0..700).step_by(11).chain([4096, 70_000, 140_000]);
-
-    for &algorithm in Algorithm::all() {
-        let key = Key::new(algorithm, &data[..algorithm.key_len()])?;
-        let packet = |len| Packet {
-            nonce: &data[len % 99..][..algorithm.nonce_len()],
-            message: &data[..len],
-        };
-        let packets: Vec<_> = lengths().map(packet).collect();
-        let mut tags = vec![Tag::default(); packets.len()];
-        key.tag_batch(&packets, &mut tags)?;
-        for (Packet { nonce, message }, tag) in packets.into_iter().zip(tags) {
-            println!("{algorithm} {} {tag} {}", message.len(), key.tag(nonce, message)?);
-        }
-    }
-    let cipher = Hctr2::new(&data[..32])?;
-    // At each width, both sides of the lengths at which a first and a second stride are stitched.
-    let edges = [656, 784, 1040, 1168, 1296, 1552].into_iter().flat_map(|edge| edge - 1..=edge + 1);
-    for len in lengths().filter(|&len| len >= 16).chain(edges) {
-        let mut text = data[..len].to_vec();
-        cipher.encrypt(&mut text, &data[..len % 70])?;
-        // The first block depends on all the others.
-        println!("HCTR2 {len} {:02x?}", &text[..16]);
-        cipher.decrypt(&mut text, &data[..len % 70])?;
-        assert_eq!(text, data[..len]);
-    }
-    Ok(())
+    println!("{}", unimac::Backend::selected()?);
+    tags::each(|line| println!("{line}"))
 }

@@ -1,5 +1,6 @@
 //! The library's tests, as one program.
 
+mod answers;
 mod channel;
 mod conformance;
 mod elihash;
@@ -15,12 +16,8 @@ mod rust_crypto;
 mod square;
 mod umac;
 
+use answers::pattern;
 use unimac::{Algorithm, Backend, Key};
-
-/// The message of the vector files: byte i is (i² + 7i + seed) mod 251.
-fn pattern(len: usize, seed: u64) -> Vec<u8> {
-    (0..len as u64).map(|i| ((i * i + 7 * i + seed) % 251) as u8).collect()
-}
 
 fn random_bytes(rng: &mut fastrand::Rng, len: usize) -> Vec<u8> {
     let mut bytes = vec![0; len];

@@ -4,7 +4,8 @@
 use serde_json::Value;
 use unimac::Mac;
 
-use crate::raiju::{check_designers_digest, designers_message};
+use crate::answers::raiju_message;
+use crate::raiju::check_designers_digest;
 use crate::{keys, pattern};
 
 fn read(file: &str) -> Value {
@@ -72,7 +73,7 @@ fn raiju() {
     for row in list(&file["hash"]) {
         check_designers_digest(len(row), row["digest"].as_str().unwrap());
     }
-    list(&file["mac"]).iter().for_each(|row| check("raiju", row, &designers_message(len(row))));
+    list(&file["mac"]).iter().for_each(|row| check("raiju", row, &raiju_message(len(row))));
     list(&file["more"]).iter().for_each(|row| check("raiju", row, &pattern(len(row), 0)));
 }
 

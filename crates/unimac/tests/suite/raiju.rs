@@ -5,18 +5,14 @@ use unimac::construction::Nehtm;
 use unimac::hash::{RaijuHash, UniversalHash};
 use unimac::{Algorithm, Error, Mac, Nonce, NonceCounter, Packet, Raiju, Tag};
 
-use crate::{aes128, backends, keys, random_bytes};
-
-/// The message of the designers' vectors.
-pub fn designers_message(len: usize) -> Vec<u8> {
-    (0..len).map(|i| (31 * i + 7) as u8).collect()
-}
+use crate::answers::raiju_message;
+use crate::{aes128, backends, random_bytes};
 
 pub fn check_designers_digest(len: usize, digest: &str) {
     let key: Vec<u8> = (0..8416).map(|i| (13 * i + 5) as u8).collect();
     for backend in backends() {
         let hash = RaijuHash::with_backend(&key, backend).unwrap();
-        assert_eq!(hex::encode(hash.hash(&designers_message(len))), digest, "{backend}, {len}");
+        assert_eq!(hex::encode(hash.hash(&raiju_message(len))), digest, "{backend}, {len}");
     }
 }
 
@@ -62,10 +58,6 @@ fn the_designers_answers() {
     check_designers_digest(15, "06f84732d4a10853e83743bbc27fe1eb");
     check_designers_digest(31, "1ce85b0a1a9e531a58b0eda6fc704d7b");
     check_designers_digest(1000, "6707740b16c214dd78993d549c0aeec3");
-    for (backend, key) in keys("raiju", &hex::decode("1032547698badcfeefcdab8967452301").unwrap()) {
-        let tag = key.tag(&[42], &designers_message(5000)).unwrap();
-        assert_eq!(tag.to_string(), "60212059dae84839ff06c49037e9aac9", "{backend}");
-    }
 }
 
 #[test]
