@@ -12,6 +12,7 @@ use crate::model::escape::Escaped;
 use crate::model::filter::Filter;
 use crate::model::finding::{Cause, Finding, Problem};
 use crate::model::time::Time;
+use crate::source::local::sys::is_same_target;
 
 const LITTER: &str = "a temporary file of unimac's; delete it if no run is under way";
 
@@ -190,7 +191,7 @@ pub fn shape_difference<C>(sealed: &Entry, kind: &Kind<C>, mode: Option<u16>) ->
         (was, is, _) if was.word() != is.word() => {
             Some(format!("type {}, was {}", is.word(), was.word()))
         }
-        (Kind::Link(was), Kind::Link(is), _) if was != is => {
+        (Kind::Link(was), Kind::Link(is), _) if !is_same_target(was, is) => {
             Some(format!("points to {}, was {}", Escaped::for_people(is), Escaped::for_people(was)))
         }
         (_, _, Some((was, is))) if was != is => Some(format!("mode {is:04o}, was {was:04o}")),

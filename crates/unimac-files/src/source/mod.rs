@@ -55,7 +55,8 @@ pub struct Abilities {
     pub prefers_long_reads: bool,
     /// A closed [`Draft`] has a name of its own until it is put in [place](Target::place).
     pub hides_drafts: bool,
-    /// Why reads may come from a cache, though they were asked to come from the disk.
+    /// Why reads may come from a cache, though they were asked to come from the disk. It covers all
+    /// that has been read so far, so it is worth asking for again at the end of a run.
     pub cache_caveat: Option<String>,
 }
 
@@ -173,6 +174,11 @@ pub trait Target: Source {
     /// It is [`Taken`](Trouble::Taken) if one of them was quicker.
     fn lock(&self, _folder: &Name) -> io::Result<Option<Lock>> {
         Ok(None)
+    }
+
+    /// How many files have been given a time that the store did not keep.
+    fn lost_times(&self) -> u64 {
+        0
     }
 
     /// Makes durable all that has been done so far.

@@ -20,6 +20,7 @@ pub fn check_store(store: &dyn Target) {
     suite.records();
     if store.abilities().keeps_entries {
         suite.entries();
+        suite.odd_names();
     }
 }
 
@@ -82,8 +83,19 @@ impl Suite<'_> {
             chunk.slices().for_each(|bytes| part.extend(bytes));
             Ok(())
         };
-        self.0.reader().read(&name("files/large"), &facts, 65_536..131_072, &mut take).unwrap();
-        assert_eq!(part, large[65_536..131_072]);
+        let mut reader = self.0.reader();
+        for range in [65_536..131_072, 4097..9001, 299_999..300_000] {
+            reader.read(&name("files/large"), &facts, range, &mut take).unwrap();
+        }
+        assert_eq!(part, [&large[65_536..131_072], &large[4097..9001], &large[299_999..]].concat());
+        // A file can be replaced while a reader of it lives, and though it is read-only.
+        if self.0.abilities().keeps_entries {
+            let read_only = Attributes { time: None, mode: Some(0o444) };
+            self.0.adjust(&name("files/large"), read_only).unwrap();
+            self.0.adjust(&name("files/empty"), read_only).unwrap();
+        }
+        self.write("files/large", b"small", &Over::Anything).unwrap();
+        assert_eq!(self.read("files/large").unwrap(), b"small");
 
         self.0.remove(&name("files/empty"), false).unwrap();
         fails(self.read("files/empty"), Trouble::Absent);
@@ -129,6 +141,21 @@ impl Suite<'_> {
         assert_eq!(self.0.birthmark(&name("records")), self.0.birthmark(&name("records")));
     }
 
+    /// A store holds a name exactly, or says that it cannot.
+    fn odd_names(&self) {
+        self.folder("odd");
+        let mut held = Vec::new();
+        for odd in ["12:30", "a\\b", "why?"] {
+            let path = format!("odd/{odd}");
+            fails(self.0.describe(&name(&path)), Trouble::Absent);
+            match self.0.put(&name(&path), &mut &b"x"[..], 1) {
+                Ok(()) => held.push(odd),
+                Err(error) => assert!(error.to_string().contains("cannot hold a name"), "{error}"),
+            }
+        }
+        assert_eq!(self.names("odd"), held);
+    }
+
     fn entries(&self) {
         self.folder("entries");
         self.folder("entries");
@@ -156,6 +183,7 @@ impl Suite<'_> {
 #[cfg(test)]
 mod tests {
     use super::check_store;
+    use crate::source::Target;
     use crate::source::local::{Access, Local, Root};
     use crate::source::memory::Memory;
 
@@ -164,7 +192,9 @@ mod tests {
         for from_disk in [false, true] {
             let folder = tempfile::tempdir().unwrap();
             let root = Root::open(folder.path()).unwrap().unwrap();
-            check_store(&Local::new(root, Access { from_disk, ..Access::default() }));
+            let store = Local::new(root, Access { from_disk, ..Access::default() });
+            check_store(&store);
+            assert!(store.room() > Some(0) && store.lost_times() == 0);
         }
     }
 

@@ -2,6 +2,7 @@
 //! right, and nothing outside the tree was read.
 
 mod disks;
+mod file_systems;
 mod mounts;
 mod permissions;
 mod races;

@@ -12,7 +12,7 @@ pub struct Mount<'a> {
 }
 
 impl<'a> Mount<'a> {
-    fn new(scene: &'a Scene, script: &str, afterwards: &'static str) -> Self {
+    pub fn new(scene: &'a Scene, script: &str, afterwards: &'static str) -> Self {
         let mount = Self { scene, afterwards };
         scene.shell(&format!("mkdir -p mnt && {script}")).is(0);
         mount
@@ -36,7 +36,7 @@ impl<'a> Mount<'a> {
         Self::new(scene, script, "losetup -d $(cat device)")
     }
 
-    fn rclone(scene: &'a Scene) -> Self {
+    pub fn rclone(scene: &'a Scene) -> Self {
         let script =
             "mkdir behind && rclone mount --config '' --daemon behind mnt > /dev/null 2>&1";
         Self::new(scene, script, "")
@@ -50,7 +50,7 @@ impl Drop for Mount<'_> {
 }
 
 /// Changes the disk behind the file system's back, at the first place where it has `marker`.
-fn rot_image(scene: &Scene, marker: &[u8]) {
+pub fn rot_image(scene: &Scene, marker: &[u8]) {
     let image = fs::read(scene.path("image")).unwrap();
     let at = image.windows(marker.len()).position(|bytes| bytes == marker).unwrap();
     let file = File::options().write(true).open(scene.path("image")).unwrap();

@@ -1,29 +1,36 @@
 //! A folder or a file on this machine.
 
+mod change;
+mod draft;
 mod file;
+mod opened;
 mod reader;
+mod refusal;
 pub mod slot;
 pub mod spelling;
 mod storage;
 pub mod sys;
 mod target;
+#[cfg(all(test, target_os = "linux"))]
+mod tests;
 
 use std::fs;
 use std::io;
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 
+#[cfg(test)]
+pub use draft::draft_name;
+pub use draft::is_litter;
 pub use file::{create_whole, replace_whole};
 use reader::LocalReader;
-use storage::Storage;
+use storage::Storages;
 use sys::Folder;
-#[cfg(test)]
-pub use target::draft_name;
-pub use target::is_litter;
 
 use super::place::folder_of;
 use super::pool::Pool;
@@ -93,33 +100,26 @@ impl Root {
 pub struct Local {
     root: Root,
     access: Access,
-    storage: Storage,
-    abilities: Abilities,
+    storages: Storages,
+    readers: usize,
+    max_readers: usize,
     describers: Pool,
     deep: Mutex<Cursor>,
-    written: target::Written,
+    written: change::Written,
+    /// The files whose times did not take.
+    lost_times: AtomicU64,
 }
 
 impl Local {
     pub fn new(root: Root, access: Access) -> Self {
-        let (storage, max_readers) = (Storage::of(&root.folder), sys::max_threads());
+        let (storages, max_readers) = (Storages::new(&root.folder), sys::max_threads());
         let readers = access
             .threads
-            .map_or_else(|| storage.readers(access.from_disk), NonZero::get)
+            .map_or_else(|| storages.root.readers(access.from_disk), NonZero::get)
             .min(1 << 16);
-        let cache_caveat = storage.cache_caveat.filter(|_| access.from_disk).map(Into::into);
-        let abilities = Abilities {
-            readers,
-            max_readers,
-            keeps_entries: true,
-            seeks: true,
-            prefers_long_reads: false,
-            hides_drafts: true,
-            cache_caveat,
-        };
-        let (describers, deep, written) =
-            (Pool::new(readers.min(64)), Mutex::default(), Default::default());
-        Self { root, access, storage, abilities, describers, deep, written }
+        let describers = Pool::new(readers.min(64));
+        let (deep, written, lost_times) = Default::default();
+        Self { root, access, storages, readers, max_readers, describers, deep, written, lost_times }
     }
 
     fn folder(&self, path: &[u8]) -> io::Result<Arc<Folder>> {
@@ -141,7 +141,15 @@ impl Local {
 
 impl Source for Local {
     fn abilities(&self) -> Abilities {
-        self.abilities.clone()
+        Abilities {
+            readers: self.readers,
+            max_readers: self.max_readers,
+            keeps_entries: true,
+            seeks: true,
+            prefers_long_reads: false,
+            hides_drafts: true,
+            cache_caveat: self.access.from_disk.then(|| self.storages.cache_caveat()).flatten(),
+        }
     }
 
     fn describe(&self, name: &Name) -> io::Result<Described> {
@@ -161,8 +169,8 @@ impl Source for Local {
         };
         let (mut children, start) = (Vec::with_capacity(names.len()), Instant::now());
         children.extend(names.pop().map(describe));
-        let is_worth_sharing =
-            names.len() >= if self.storage.is_far || start.elapsed() > SLOW { 8 } else { WIDE };
+        let is_worth_sharing = names.len()
+            >= if self.storages.root.is_far || start.elapsed() > SLOW { 8 } else { WIDE };
         match is_worth_sharing.then(|| self.describers.get()).flatten() {
             Some(pool) => pool.install(|| {
                 children.par_extend(names.into_par_iter().with_max_len(64).map(describe))

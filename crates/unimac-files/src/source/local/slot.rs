@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::file::{Staged, probe};
-use super::reader::Uncached;
+use super::opened::Uncached;
 use super::sys::{self, Folder};
 use crate::model::entry::Kind;
 use crate::model::trouble::absent_as_none;

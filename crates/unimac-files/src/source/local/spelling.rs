@@ -63,8 +63,10 @@ pub fn resolved(path: &Path) -> PathBuf {
     path.ancestors().find_map(real).map_or(path.clone(), |real| real.components().collect())
 }
 
-/// Whether another file system is mounted on this folder, as far as the system tells.
+/// Whether something is mounted on this folder, as far as the system tells: another file system, or
+/// another part of the same one.
 pub fn is_mount_point(folder: &Path) -> bool {
     let device = |path| Some(sys::identity(path)?[0]);
-    device(folder).zip(folder.parent().and_then(device)).is_some_and(|(own, above)| own != above)
+    let devices = device(folder).zip(folder.parent().and_then(device));
+    devices.is_some_and(|(own, above)| own != above || sys::is_mount_root(folder))
 }

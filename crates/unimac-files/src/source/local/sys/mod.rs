@@ -5,11 +5,18 @@ mod unix_file;
 #[cfg(unix)]
 mod unix_folder;
 #[cfg(unix)]
-pub use {unix_file::*, unix_folder::*};
+mod unix_writable;
+#[cfg(unix)]
+pub use {unix_file::*, unix_folder::*, unix_writable::*};
 #[cfg(windows)]
-mod windows;
+#[allow(unsafe_code)]
+mod windows_calls;
 #[cfg(windows)]
-pub use windows::*;
+mod windows_file;
+#[cfg(windows)]
+mod windows_folder;
+#[cfg(windows)]
+pub use {windows_file::*, windows_folder::*};
 
 use std::fs::{File, TryLockError};
 use std::time::{Duration, Instant};

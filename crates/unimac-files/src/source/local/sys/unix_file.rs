@@ -9,7 +9,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{FileExt, MetadataExt, PermissionsExt, fchown};
 use std::path::Path;
 
-use rustix::fs::{self, FileType, SeekFrom, Stat, Timespec, Timestamps, UTIME_OMIT};
+use rustix::fs::{self, FileType, SeekFrom, Stat, Timespec, Timestamps};
 use rustix::io::Errno;
 use rustix::process::{Resource, getrlimit};
 
@@ -48,6 +48,20 @@ pub fn identity(path: &Path) -> Option<[u64; 2]> {
     std::fs::symlink_metadata(path).ok().map(|file| [file.dev(), file.ino()])
 }
 
+/// Whether a mount begins at this folder. Linux tells that from 5.8 on.
+pub fn is_mount_root(_folder: &Path) -> bool {
+    #[cfg(target_os = "linux")]
+    return fs::statx(fs::CWD, _folder, fs::AtFlags::SYMLINK_NOFOLLOW, fs::StatxFlags::empty())
+        .is_ok_and(|stat| stat.stx_attributes.contains(fs::StatxAttributes::MOUNT_ROOT));
+    #[cfg(not(target_os = "linux"))]
+    false
+}
+
+/// Whether two links have one target.
+pub fn is_same_target(a: &[u8], b: &[u8]) -> bool {
+    a == b
+}
+
 pub fn os_name(name: &[u8]) -> OsString {
     OsStr::from_bytes(name).into()
 }
@@ -74,19 +88,58 @@ pub fn advise(_file: &File, _read_ahead: bool) {
     };
 }
 
-/// Turns direct reads on or off, and says whether that worked.
-pub fn set_direct(_file: &File, _is_on: bool) -> bool {
+/// Turns direct reads on or off, and says whether the system accepted that.
+pub fn set_direct(_file: &mut File, _is_on: bool) -> bool {
     #[cfg(target_os = "linux")]
     return fs::fcntl_setfl(_file, if _is_on { fs::OFlags::DIRECT } else { fs::OFlags::empty() })
         .is_ok();
+    #[cfg(target_vendor = "apple")]
+    return fs::fcntl_nocache(_file, _is_on).is_ok();
+    #[cfg(not(any(target_os = "linux", target_vendor = "apple")))]
+    false
+}
+
+/// Whether the system says that a direct read of this very file passes the cache by. Linux can from
+/// 6.1 on. macOS serves even a direct read from the pages that it has.
+pub fn reads_directly(_file: &File) -> bool {
+    #[cfg(target_os = "linux")]
+    return fs::statx(_file, c"", fs::AtFlags::EMPTY_PATH, fs::StatxFlags::DIOALIGN).is_ok_and(
+        |stat| stat.stx_mask & fs::StatxFlags::DIOALIGN.bits() != 0 && stat.stx_dio_mem_align != 0,
+    );
     #[cfg(not(target_os = "linux"))]
     false
 }
 
-/// Drops the file from the cache. What is not on the disk yet must get there first.
-pub fn evict(_file: &File) {
-    #[cfg(target_os = "linux")]
-    let _ = (_file.sync_data(), fs::fadvise(_file, 0, None, fs::Advice::DontNeed));
+/// Drops the file from the cache, and says whether the system accepted that. What is not on the
+/// disk yet must get there first.
+#[cfg(target_os = "linux")]
+pub fn evict(file: &File) -> bool {
+    _ = file.sync_data();
+    fs::fadvise(file, 0, None, fs::Advice::DontNeed).is_ok()
+}
+
+/// macOS has no call for that, but drops the pages of a mapping that is invalidated.
+#[cfg(target_vendor = "apple")]
+#[allow(unsafe_code)]
+pub fn evict(file: &File) -> bool {
+    use rustix::mm::{MapFlags, MsyncFlags, ProtFlags, mmap, msync, munmap};
+
+    const STEP: u64 = 1 << 30;
+    let (Ok(metadata), _) = (file.metadata(), fs::fsync(file)) else { return false };
+    (0..metadata.len()).step_by(STEP as usize).all(|offset| {
+        let (anywhere, len) = (std::ptr::null_mut(), STEP.min(metadata.len() - offset) as usize);
+        // SAFETY: the system chooses the address, and the mapping is never read or written.
+        unsafe {
+            mmap(anywhere, len, ProtFlags::empty(), MapFlags::SHARED, file, offset)
+                .and_then(|map| msync(map, len, MsyncFlags::INVALIDATE).and(munmap(map, len)))
+                .is_ok()
+        }
+    })
+}
+
+#[cfg(not(any(target_os = "linux", target_vendor = "apple")))]
+pub fn evict(_file: &File) -> bool {
+    false
 }
 
 /// Starts writing `range` out, and drops from the cache what has been written out already.
@@ -124,7 +177,8 @@ pub fn set_mode(file: &File, mode: u16) -> io::Result<()> {
 
 pub fn set_time(file: &File, time: Time) -> io::Result<()> {
     let last_modification = Timespec { tv_sec: time.seconds, tv_nsec: time.nanos as _ };
-    let last_access = Timespec { tv_sec: 0, tv_nsec: UTIME_OMIT };
+    // Programs built on FUSE 2, such as exfat-fuse, are not called unless both times are set.
+    let last_access = Timespec { tv_sec: 0, tv_nsec: fs::UTIME_NOW };
     Ok(fs::futimens(file, &Timestamps { last_access, last_modification })?)
 }
 

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use rustix::fs::{self, AtFlags, CWD, Dir, FileType, Mode, OFlags, openat, statat};
 use rustix::io::Errno;
 
-use super::unix_file::{Owner, facts_of, mode_of, sync};
+use super::unix_file::{Owner, facts_of, mode_of, set_owner, sync};
 use crate::model::entry::{Described, Facts, Kind, Special};
 use crate::model::time::Time;
 
@@ -105,6 +105,21 @@ impl Folder {
         is_file.then(|| ((stat.st_uid, stat.st_gid), mode_of(&stat)))
     }
 
+    /// Its owner, if that is another user and this one is root.
+    pub fn heir(&self) -> Option<Owner> {
+        let stat = rustix::process::geteuid().is_root().then(|| fs::fstat(self).ok())??;
+        (stat.st_uid != 0).then_some((stat.st_uid, stat.st_gid))
+    }
+
+    /// Gives away a folder that has just been made. One that is not empty has taken its place.
+    pub fn give_folder(&self, name: &[u8], owner: Owner) {
+        if let Ok(folder) = self.descend(name)
+            && folder.names().is_ok_and(|names| names.is_empty())
+        {
+            set_owner(&folder.0.into(), owner);
+        }
+    }
+
     pub fn open_file(&self, name: &[u8], follow: bool) -> io::Result<File> {
         let (flags, mut waiting) = (if follow { FILE } else { FILE | OFlags::NOFOLLOW }, None);
         loop {
@@ -192,13 +207,12 @@ impl Folder {
     }
 
     pub fn make_link(&self, name: &[u8], target: &[u8]) -> io::Result<()> {
-        fs::symlinkat(target, self, name).map_err(not_kept)
+        Ok(fs::symlinkat(target, self, name)?)
     }
 
     pub fn make_fifo(&self, _name: &[u8]) -> io::Result<()> {
         #[cfg(target_os = "linux")]
-        return fs::mknodat(self, _name, FileType::Fifo, Mode::from_raw_mode(0o666), 0)
-            .map_err(not_kept);
+        return Ok(fs::mknodat(self, _name, FileType::Fifo, Mode::from_raw_mode(0o666), 0)?);
         #[cfg(not(target_os = "linux"))]
         Err(io::ErrorKind::Unsupported.into())
     }
@@ -270,9 +284,4 @@ fn explain(errno: Errno) -> io::Error {
         ),
         _ => errno.into(),
     }
-}
-
-/// FAT and exFAT answer so when they are asked for a link or a FIFO.
-fn not_kept(errno: Errno) -> io::Error {
-    if errno == Errno::PERM { io::ErrorKind::Unsupported.into() } else { errno.into() }
 }
