@@ -55,7 +55,7 @@ enum {
     /* Only from a channel. */
     UNIMAC_ERROR_REPLAYED = 14,       /* the packet has been taken before */
     UNIMAC_ERROR_STALE = 15,          /* the packet is too old to tell whether it has */
-    UNIMAC_ERROR_FORKED = 16,         /* the sender was made by another process */
+    UNIMAC_ERROR_FORKED = 16,         /* the channel was made by another process */
     UNIMAC_ERROR_LEGACY = 17,         /* the algorithm's status is "legacy" */
     UNIMAC_ERROR_SESSION_LENGTH = 18, /* the session has fewer than 16 bytes */
     UNIMAC_ERROR_ROLE = 19            /* neither of the two roles */
@@ -99,7 +99,11 @@ const unimac_algorithm *unimac_algorithm_named(const char *name);
 /* IT DOES NOT ENCRYPT, and it does not agree on keys. A packet is a counter, the payload and a tag.
  *
  * Each end has a sender and a receiver. Each of those is for one thread at a time, and the two
- * share nothing. Only making them allocates. */
+ * share nothing. Only making them allocates.
+ *
+ * In a child of fork, both give UNIMAC_ERROR_FORKED if the parent made them, since they would repeat
+ * its nonces and take its packets again. That relies on pthread_atfork, so it cannot see _Fork, a
+ * bare clone, or a restored snapshot of the process. */
 typedef struct unimac_sender unimac_sender;
 typedef struct unimac_receiver unimac_receiver;
 
@@ -129,19 +133,14 @@ void unimac_receiver_free(unimac_receiver *receiver);
 size_t unimac_sender_overhead(const unimac_sender *sender);
 
 /* Writes the next packet, and its length. Too small a capacity is UNIMAC_ERROR_LENGTH. The payload
- * may overlap the packet, and if it is at packet + UNIMAC_CHANNEL_HEADER_LEN it is not copied.
- *
- * In a child of fork, a sender that the parent made gives UNIMAC_ERROR_FORKED, since it would repeat
- * the parent's nonces. That relies on pthread_atfork, so it cannot see _Fork, a bare clone, or a
- * restored snapshot of the process. */
+ * may overlap the packet, and if it is at packet + UNIMAC_CHANNEL_HEADER_LEN it is not copied. */
 UNIMAC_MUST_CHECK int unimac_wrap(unimac_sender *sender, const uint8_t *payload, size_t payload_len,
                                   uint8_t *packet, size_t capacity, size_t *packet_len);
 
 /* Checks a packet, and points *payload into it. Packets may be lost or come out of order. One that
  * is refused changes nothing, so drop it and go on:
  * - UNIMAC_ERROR_MISMATCH: it is forged, damaged or cut short, this end's own, or another session's.
- * - UNIMAC_ERROR_REPLAYED: this receiver has taken it before. After a fork, each process's copy of
- *   the receiver remembers only its own packets.
+ * - UNIMAC_ERROR_REPLAYED: this receiver has taken it before.
  * - UNIMAC_ERROR_STALE: its counter is 2,048 or more below the highest taken. */
 UNIMAC_MUST_CHECK int unimac_unwrap(unimac_receiver *receiver,
                                     const uint8_t *packet, size_t packet_len,
@@ -170,8 +169,8 @@ UNIMAC_MUST_CHECK int unimac_verify(const unimac_key *key, const uint8_t *nonce,
                                     const uint8_t *data, size_t len,
                                     const uint8_t *tag, size_t tag_len);
 
-/* Asks the operating system for a nonce of up to 16 bytes; safe across fork. Random nonces of
- * n bytes repeat after about 2^(4n) draws: with fewer than 12 bytes, count instead. Draw the
+/* Asks the operating system for a nonce of 12 to 16 bytes, or of none; safe across fork. Shorter
+ * ones would soon repeat, and give UNIMAC_ERROR_NONCE: count instead. Draw the
  * algorithm's nonce_len: VMAC and raiju refuse half of all nonces of 16 bytes, so theirs is 15. */
 UNIMAC_MUST_CHECK int unimac_random_nonce(uint8_t *nonce, size_t nonce_len);
 

@@ -6,15 +6,11 @@ use std::mem::MaybeUninit;
 use unimac::Key;
 use unimac::channel::{self, HEADER_LEN, Role};
 
-use crate::fork::Process;
 use crate::raw;
 use crate::status::{Failure, guard};
 
 /// `unimac_sender`.
-struct Sender {
-    sender: channel::Sender<Key>,
-    owner: Process,
-}
+type Sender = channel::Sender<Key>;
 
 /// `unimac_receiver`.
 type Receiver = channel::Receiver<Key>;
@@ -47,7 +43,7 @@ unsafe extern "C" fn unimac_channel_new(
             _ => return Err(Failure::ROLE),
         };
         let (sender, receiver) = channel::with_algorithm(name.parse()?, secret, session, role)?;
-        *sender_out = Some(Box::new(Sender { sender, owner: Process::current() }));
+        *sender_out = Some(Box::new(sender));
         *receiver_out = Some(Box::new(receiver));
         Ok(())
     })
@@ -61,7 +57,7 @@ extern "C" fn unimac_receiver_free(_: Option<Box<Receiver>>) {}
 
 #[unsafe(no_mangle)]
 extern "C" fn unimac_sender_overhead(sender: Option<&Sender>) -> usize {
-    sender.map_or(0, |handle| handle.sender.overhead())
+    sender.map_or(0, Sender::overhead)
 }
 
 #[unsafe(no_mangle)]
@@ -74,12 +70,9 @@ unsafe extern "C" fn unimac_wrap(
     packet_len: Option<&mut MaybeUninit<usize>>,
 ) -> c_int {
     guard(|| {
-        let (Sender { sender, owner }, packet_len) = sender.zip(packet_len).ok_or(Failure::NULL)?;
-        if !owner.is_current() {
-            return Err(Failure::FORKED);
-        }
+        let (sender, packet_len) = sender.zip(packet_len).ok_or(Failure::NULL)?;
+        let len = sender.packet_len(payload_len)?;
         let payload = raw::span(payload, payload_len)?.cast::<u8>();
-        let len = payload_len + sender.overhead();
         if raw::span(packet, capacity)?.len() < len {
             return Err(Failure::LENGTH);
         }

@@ -7,7 +7,6 @@
 
 mod algorithm;
 mod channel;
-mod fork;
 mod hctr2;
 mod key;
 mod library;

@@ -52,7 +52,7 @@ failures! {
     INTERNAL = 13, c"internal error: this is a bug in unimac";
     REPLAYED = 14, c"the packet is a repeat of one that was taken before";
     STALE = 15, c"the packet is stale: 2,048 or more behind the newest";
-    FORKED = 16, c"the sender belongs to the parent process; make a channel with a new session";
+    FORKED = 16, c"the channel belongs to the parent process; make one with a new session";
     LEGACY = 17, c"a channel takes no legacy algorithm; use another, such as umac128";
     SESSION_LENGTH = 18, c"the session must have at least 16 bytes";
     ROLE = 19, c"the role must be UNIMAC_INITIATOR or UNIMAC_RESPONDER";
@@ -74,6 +74,7 @@ impl From<Error> for Failure {
             Error::NoncesSpent => Self::NONCES_SPENT,
             Error::Random => Self::RANDOM,
             Error::Replayed => Self::REPLAYED,
+            Error::Forked => Self::FORKED,
             Error::Stale => Self::STALE,
             Error::LegacyAlgorithm => Self::LEGACY,
             Error::SessionLength { .. } => Self::SESSION_LENGTH,

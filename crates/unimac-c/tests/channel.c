@@ -142,8 +142,8 @@ static void bad_arguments_change_nothing(void) {
     close_end(peer);
 }
 
-/* In a child, and in its children down to `depth`, only a sender that was made there works. */
-static void a_sender_does_not_cross_a_fork(int depth) {
+/* In a child, and in its children down to `depth`, only a channel that was made there works. */
+static void a_channel_does_not_cross_a_fork(int depth) {
     end e = open_end("umac128", UNIMAC_INITIATOR);
     uint8_t packet[ROOM];
     size_t len;
@@ -151,9 +151,11 @@ static void a_sender_does_not_cross_a_fork(int depth) {
     CHECK(child >= 0);
     if (child == 0) {
         CHECK(unimac_wrap(e.sender, text, LEN, packet, ROOM, &len) == UNIMAC_ERROR_FORKED);
+        const uint8_t *payload;
+        CHECK(unimac_unwrap(e.receiver, text, LEN, &payload, &len) == UNIMAC_ERROR_FORKED);
         session[0]++;
         if (depth > 0)
-            a_sender_does_not_cross_a_fork(depth - 1);
+            a_channel_does_not_cross_a_fork(depth - 1);
         CHECK(unimac_wrap(e.sender, text, LEN, packet, ROOM, &len) == UNIMAC_ERROR_FORKED);
         close_end(e);
         exit(0);
@@ -167,7 +169,7 @@ static void a_sender_does_not_cross_a_fork(int depth) {
 int main(void) {
     for (size_t i = 0; i < LEN; i++)
         text[i] = (uint8_t)(i * i + 7 * i + 1);
-    a_sender_does_not_cross_a_fork(1);
+    a_channel_does_not_cross_a_fork(1);
     an_old_packet_is_stale();
     bad_arguments_change_nothing();
     const unimac_algorithm *a;

@@ -140,6 +140,7 @@ static void random_nonces(void) {
     CHECK(unimac_random_nonce(one, 16) == 0 && unimac_random_nonce(two, 16) == 0);
     CHECK(memcmp(one, two, 16) != 0);
     CHECK(unimac_random_nonce(NULL, 0) == 0);
+    CHECK(unimac_random_nonce(one, 11) == UNIMAC_ERROR_NONCE);
     CHECK(unimac_random_nonce(one, 17) == UNIMAC_ERROR_NONCE);
 }
 

@@ -9,7 +9,6 @@ pub const OP_MAC: c_int = 3;
 pub mod id {
     use std::ffi::c_int;
 
-    pub const CORE_GET_PARAMS: c_int = 2;
     pub const CORE_NEW_ERROR: c_int = 5;
     pub const CORE_VSET_ERROR: c_int = 7;
 

@@ -5,9 +5,9 @@
 //! Every method first removes what it is about to replace: after an error, nothing stale is left.
 
 use std::mem;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use unimac::{Algorithm, Key, Stream};
+use unimac::{Algorithm, Key, SharedNonce, Stream};
 
 use crate::error::Error;
 
@@ -17,6 +17,8 @@ pub struct Context {
     key: Option<(Arc<Key>, usize)>,
     nonce: Vec<u8>,
     nonce_is_fresh: bool,
+    /// Once the context has been copied with this nonce.
+    shared: OnceLock<SharedNonce>,
     /// The name of the cipher that the caller believes is in use.
     cipher: Option<Vec<u8>>,
     message: Message,
@@ -41,8 +43,8 @@ pub struct Settings<'a> {
 
 impl Context {
     pub fn new(algorithm: Algorithm) -> Self {
-        let (nonce, message) = (Vec::new(), Message::Closed);
-        Self { algorithm, key: None, nonce, nonce_is_fresh: false, cipher: None, message }
+        let (nonce, shared, message) = Default::default();
+        Self { algorithm, key: None, nonce, nonce_is_fresh: false, shared, cipher: None, message }
     }
 
     pub fn algorithm(&self) -> Algorithm {
@@ -54,6 +56,7 @@ impl Context {
         Self {
             key: self.key.clone(),
             nonce: self.nonce.clone(),
+            shared: self.shared.get_or_init(SharedNonce::default).clone().into(),
             cipher: self.cipher.clone(),
             message: match &self.message {
                 Message::Closed => Message::Closed,
@@ -95,7 +98,11 @@ impl Context {
         let Message::Running(stream) = mem::take(&mut self.message) else {
             return Err(Error::NoMessage);
         };
-        write(&stream.finish());
+        let tag = &stream.finish();
+        if self.shared.get().is_some_and(|nonce| !nonce.allows(self.algorithm, tag)) {
+            return Err(Error::SharedNonce);
+        }
+        write(tag);
         Ok(())
     }
 
@@ -120,6 +127,7 @@ impl Context {
             }
             nonce.clone_into(&mut self.nonce);
             self.nonce_is_fresh = true;
+            self.shared.take();
         }
         Ok(())
     }
@@ -145,8 +153,8 @@ impl Context {
 
 /// The key length of an AES cipher, under any of OpenSSL's names: `AES-128-GCM`, `aes128`, ….
 ///
-/// Our `CMAC` and `GMAC` share their names with OpenSSL's, which take any cipher. A program that
-/// asks for Camellia and happens to fetch ours must get an error, not AES.
+/// OpenSSL's `CMAC` and `GMAC` take any cipher. A program that moves from them to ours, and asks for
+/// Camellia, must get an error, not AES.
 fn aes_key_len(name: &[u8]) -> Option<usize> {
     let name = name.to_ascii_lowercase();
     let size = name.strip_prefix(b"id-").unwrap_or(&name).strip_prefix(b"aes")?;

@@ -7,12 +7,11 @@ pub enum Error {
     Library(unimac::Error),
     /// The parameter of this name has the wrong type.
     Parameter(String),
-    /// The setting `shared_names` has this value.
-    SharedNames(String),
     Buffer,
     Cipher,
     NoKey,
     NoNonce,
+    SharedNonce,
     NoMessage,
     Internal,
 }
@@ -37,12 +36,8 @@ impl Reason {
 impl Error {
     pub fn reason(&self) -> Reason {
         match self {
-            Self::Library(_)
-            | Self::Parameter(_)
-            | Self::SharedNames(_)
-            | Self::Buffer
-            | Self::Cipher => Reason::Argument,
-            Self::NoKey | Self::NoNonce | Self::NoMessage => Reason::Order,
+            Self::Library(_) | Self::Parameter(_) | Self::Buffer | Self::Cipher => Reason::Argument,
+            Self::NoKey | Self::NoNonce | Self::SharedNonce | Self::NoMessage => Reason::Order,
             Self::Internal => Reason::Internal,
         }
     }
@@ -59,13 +54,13 @@ impl fmt::Display for Error {
         f.write_str(match self {
             Self::Library(error) => return error.fmt(f),
             Self::Parameter(name) => return write!(f, "the parameter '{name}' has the wrong type"),
-            Self::SharedNames(value) => {
-                return write!(f, "the setting 'shared_names' must be yes or no, not {value:?}");
-            }
             Self::Buffer => "a buffer is null or has an impossible length",
             Self::Cipher => "the parameter 'cipher' may only name AES with the key's own size",
             Self::NoKey => "no key is set",
             Self::NoNonce => "each message needs a new nonce; set the parameter 'iv'",
+            Self::SharedNonce => {
+                "a copy of this context has tagged another message with this nonce; set 'iv' on each"
+            }
             Self::NoMessage => "no message is open; call EVP_MAC_init",
             Self::Internal => "this is a bug in unimac",
         })

@@ -58,11 +58,6 @@ impl Param {
         Self { key: key.as_ptr(), data_type, data_size, ..Self::END }
     }
 
-    /// A request that OpenSSL point `answer` at a string.
-    pub fn text_request(key: &'static CStr, answer: *mut *const c_char) -> Self {
-        Self { data: answer.cast(), ..Self::descriptor(key, UTF8_PTR) }
-    }
-
     #[inline]
     pub fn name(&self) -> &[u8] {
         // SAFETY: only the terminator has no key, and `each` never yields it.

@@ -7,9 +7,9 @@ use std::ptr::null;
 use unimac::Algorithm;
 
 use crate::abi::{Dispatch, Item, OP_MAC, Offer, dispatch_table};
-use crate::error::{Error, Reason};
+use crate::error::Reason;
 use crate::mac::IMPLEMENTATIONS;
-use crate::names::{self, SharedNames};
+use crate::names;
 use crate::param::{self, Param, UNSIGNED_INTEGER, UTF8_PTR};
 use crate::upcalls::Core;
 
@@ -30,19 +30,18 @@ struct Provider {
 }
 
 impl Provider {
-    fn new(core: Core) -> Result<Self, Error> {
-        let shared = SharedNames::parse(core.setting(SharedNames::SETTING)?)?;
+    fn new(core: Core) -> Self {
         let mut provider = Self { core, offers: Vec::new(), texts: Vec::new() };
         for (algorithm, table) in Algorithm::all().iter().zip(IMPLEMENTATIONS) {
             let description = provider.keep(format!("{algorithm} ({})", algorithm.status()));
-            for name in names::of(algorithm, shared) {
+            for name in names::of(algorithm) {
                 let names = provider.keep(name);
                 let (properties, implementation) = (c"provider=unimac".as_ptr(), table.as_ptr());
                 provider.offers.push(Offer { names, properties, implementation, description });
             }
         }
         provider.offers.push(Offer::END);
-        Ok(provider)
+        provider
     }
 
     /// A C string that lasts as long as the provider.
@@ -69,7 +68,7 @@ unsafe extern "C" fn OSSL_provider_init(
     // SAFETY: they are OpenSSL's arguments.
     let Some(core) = (unsafe { Core::new(handle, upcalls) }) else { return 0 };
     core.guard(|| {
-        provider.write(Box::new(Provider::new(core)?));
+        provider.write(Box::new(Provider::new(core)));
         functions.write(FUNCTIONS.as_ptr());
         Ok(())
     })

@@ -1,25 +1,21 @@
-//! The way back into libcrypto: its error queue and its configuration, from provider-base(7).
+//! The way back into libcrypto: its error queue, from provider-base(7).
 
-use std::ffi::{CStr, CString, c_char, c_int, c_void};
+use std::ffi::{CString, c_char, c_int, c_void};
 use std::mem::transmute;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::ptr::null;
 
 use crate::abi::{Dispatch, id};
 use crate::error::Error;
-use crate::param::Param;
 
 /// It is valid while the provider is loaded, which every context of ours ensures by holding a
 /// reference to its `EVP_MAC`.
 #[derive(Clone, Copy)]
 pub struct Core {
     handle: *const c_void,
-    get_params: GetParams,
     new_error: NewError,
     set_error: SetError,
 }
 
-type GetParams = unsafe extern "C" fn(*const c_void, *mut Param) -> c_int;
 type NewError = unsafe extern "C" fn(*const c_void);
 /// The last argument is a `va_list`.
 type SetError = unsafe extern "C" fn(*const c_void, u32, *const c_char, *mut [u64; 4]);
@@ -34,23 +30,10 @@ impl Core {
             let find = |id| Dispatch::find(upcalls, id);
             Some(Self {
                 handle,
-                get_params: transmute::<*const c_void, GetParams>(find(id::CORE_GET_PARAMS)?),
                 new_error: transmute::<*const c_void, NewError>(find(id::CORE_NEW_ERROR)?),
                 set_error: transmute::<*const c_void, SetError>(find(id::CORE_VSET_ERROR)?),
             })
         }
-    }
-
-    /// A value from the provider's section of the configuration file.
-    pub fn setting(&self, name: &'static CStr) -> Result<Option<String>, Error> {
-        let mut value = null();
-        let mut request = [Param::text_request(name, &raw mut value), Param::END];
-        // SAFETY: the array is terminated, and `value` outlives the call.
-        if unsafe { (self.get_params)(self.handle, request.as_mut_ptr()) } == 0 {
-            return Err(Error::Internal);
-        }
-        // SAFETY: OpenSSL has left it null, or pointed it at a string of its own.
-        Ok((!value.is_null()).then(|| unsafe { CStr::from_ptr(value) }.to_string_lossy().into()))
     }
 
     /// Runs the body of a function that returns 1 on success, and lets no panic out.

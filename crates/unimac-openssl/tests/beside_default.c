@@ -10,17 +10,14 @@
 
 #include "../../unimac-c/tests/check.h"
 
-/* A library with `setting` in our section. Versions of OpenSSL differ on whether a provider that
- * fails makes the whole file fail, so callers look at what can be fetched. */
-static OSSL_LIB_CTX *configured(const char *setting) {
+static OSSL_LIB_CTX *configured(void) {
     char path[] = "/tmp/unimac-cnf-XXXXXX";
     FILE *file = fdopen(mkstemp(path), "w");
     CHECK(file != NULL);
     fprintf(file,
             "openssl_conf = init\n[init]\nproviders = providers\n"
             "[providers]\nlibunimac_openssl = ours\ndefault = theirs\n"
-            "[ours]\nactivate = 1\n%s\n[theirs]\nactivate = 1\n",
-            setting);
+            "[ours]\nactivate = 1\n[theirs]\nactivate = 1\n");
     CHECK(fclose(file) == 0);
     OSSL_LIB_CTX *library = OSSL_LIB_CTX_new();
     OSSL_LIB_CTX_load_config(library, path);
@@ -49,15 +46,14 @@ static int tag(OSSL_LIB_CTX *library, const char *name, const char *query, char 
     return ok;
 }
 
-static void names(const char *setting, int shared) {
-    OSSL_LIB_CTX *library = configured(setting);
+static void names(OSSL_LIB_CTX *library) {
     const unimac_algorithm *a;
     for (size_t i = 0; (a = unimac_algorithm_at(i)); i++) {
         char prefixed[64];
         snprintf(prefixed, sizeof prefixed, "UNIMAC-%s", a->name);
         CHECK(has(library, prefixed, NULL) && !has(library, prefixed, "provider=default"));
         int theirs_too = has(library, a->name, "provider=default");
-        CHECK(has(library, a->name, "provider=unimac") == (shared || !theirs_too));
+        CHECK(has(library, a->name, "provider=unimac") == !theirs_too);
     }
 
     uint8_t ours[16], theirs[16];
@@ -66,12 +62,9 @@ static void names(const char *setting, int shared) {
     CHECK(tag(library, "UNIMAC-GMAC", NULL, "AES-128-GCM", ours));
     CHECK(tag(library, "GMAC", "provider=default", "AES-128-GCM", theirs) && !memcmp(ours, theirs, 16));
     CHECK(!tag(library, "UNIMAC-CMAC", NULL, "CAMELLIA-128-CBC", ours));
-    if (!shared) {
-        CHECK(tag(library, "CMAC", NULL, "CAMELLIA-128-CBC", theirs));
-        CHECK(tag(library, "CMAC", NULL, "DES-EDE-CBC", theirs));
-        CHECK(tag(library, "GMAC", NULL, "ARIA-128-GCM", theirs));
-    }
-    OSSL_LIB_CTX_free(library);
+    CHECK(tag(library, "CMAC", NULL, "CAMELLIA-128-CBC", theirs));
+    CHECK(tag(library, "CMAC", NULL, "DES-EDE-CBC", theirs));
+    CHECK(tag(library, "GMAC", NULL, "ARIA-128-GCM", theirs));
 }
 
 static size_t block_size(OSSL_LIB_CTX *library, const char *name) {
@@ -91,19 +84,11 @@ static size_t block_size(OSSL_LIB_CTX *library, const char *name) {
 }
 
 int main(void) {
-    names("", 1);
-    names("shared_names = yes", 1);
-    names("shared_names = no", 0);
-    names("shared_names = OFF", 0);
-
-    OSSL_LIB_CTX *library = configured("shared_names = no");
+    OSSL_LIB_CTX *library = configured();
+    names(library);
     CHECK(block_size(library, "UNIMAC-CMAC") == block_size(library, "CMAC"));
     CHECK(block_size(library, "HMAC-SHA256") == block_size(library, "HMAC"));
     CHECK(block_size(library, "UMAC64") == 16);
-    OSSL_LIB_CTX_free(library);
-
-    library = configured("shared_names = perhaps");
-    CHECK(!has(library, "UNIMAC-CMAC", NULL));
     OSSL_LIB_CTX_free(library);
     puts("provider, from a configuration file: names and sizes");
     return 0;

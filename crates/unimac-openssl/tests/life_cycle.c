@@ -24,10 +24,18 @@ static unsigned below(unsigned bound) {
 typedef struct {
     EVP_MAC_CTX *ctx;
     int key, fresh_nonce, nonce;
+    int setting; /* which setting of a nonce it has; its copies have the same */
     enum { CLOSED, OPEN, RUNNING } phase;
     size_t len;
     uint8_t message[CAPACITY];
 } model;
+
+/* The tag, if any, that each setting of a nonce has given. */
+static struct {
+    int is_given;
+    uint8_t tag[UNIMAC_MAX_TAG_LEN];
+} settings[STEPS + 1];
+static int setting_count;
 
 /* A call succeeds exactly when the model says so, and a failure leaves a reason. */
 static void expect(int ok, int result) {
@@ -59,6 +67,8 @@ static void configure(model *m, const unimac_algorithm *a, int init) {
         m->key = bad_key ? NONE : key;
     if (nonce != NONE)
         m->fresh_nonce = bad_key || bad_nonce ? NONE : nonce;
+    if (nonce != NONE)
+        m->setting = ++setting_count;
     int ok = !bad_key && !bad_nonce && !(opens && m->key == NONE);
     if (opens || nonce != NONE)
         m->phase = ok && (opens || m->phase == OPEN) ? OPEN : CLOSED;
@@ -88,6 +98,10 @@ static void update(model *m, const unimac_algorithm *a) {
     }
 }
 
+static int survives_reuse(const unimac_algorithm *a) {
+    return a->nonce_len == 0 || strstr(a->nonce_reuse, "safe") != NULL;
+}
+
 static int finish(model *m, const unimac_algorithm *a) {
     uint8_t tag[UNIMAC_MAX_TAG_LEN];
     size_t len;
@@ -95,21 +109,28 @@ static int finish(model *m, const unimac_algorithm *a) {
     CHECK(EVP_MAC_final(m->ctx, NULL, &len, 0) && len == a->tag_len);
     expect(0, EVP_MAC_final(m->ctx, tag, &len, a->tag_len - 1));
 
+    uint8_t right[UNIMAC_MAX_TAG_LEN] = {0};
     int ok = start(m, a);
-    expect(ok, EVP_MAC_final(m->ctx, tag, &len, sizeof tag));
-    m->phase = CLOSED;
     if (ok) {
         unimac_key *key;
         CHECK(unimac_key_new(&key, a->name, pool + m->key, a->key_len) == 0);
-        CHECK(unimac_verify(key, pool + m->nonce, a->nonce_len, m->message, m->len, tag, len) == 0);
+        CHECK(!unimac_tag(key, pool + m->nonce, a->nonce_len, m->message, m->len, right, a->tag_len));
         unimac_key_free(key);
+        if (!settings[m->setting].is_given++)
+            memcpy(settings[m->setting].tag, right, sizeof right);
+        ok = survives_reuse(a) || !memcmp(settings[m->setting].tag, right, sizeof right);
     }
+    expect(ok, EVP_MAC_final(m->ctx, tag, &len, sizeof tag));
+    m->phase = CLOSED;
+    CHECK(!ok || (len == a->tag_len && !memcmp(tag, right, len)));
     return ok;
 }
 
 static void calls_in_any_order(EVP_MAC *mac, const unimac_algorithm *a) {
     static model models[2];
     int tags = 0;
+    memset(settings, 0, sizeof settings);
+    setting_count = 0;
     for (int step = 0; step < STEPS; step++) {
         unsigned which = step < 2 ? (unsigned)step : below(2), call = step < 2 ? 0 : below(40);
         model *m = &models[which];
@@ -160,6 +181,13 @@ static void misuse_is_named(EVP_MAC *mac, const unimac_algorithm *a) {
         CHECK(!EVP_MAC_update(ctx, pool, 1) && last_error_says("new nonce"));
 
     CHECK(EVP_MAC_init(ctx, NULL, 0, iv));
+    EVP_MAC_CTX *copy = EVP_MAC_CTX_dup(ctx);
+    CHECK(EVP_MAC_update(copy, pool, 1) && EVP_MAC_final(copy, tag, &len, sizeof tag));
+    CHECK(EVP_MAC_final(ctx, tag, &len, sizeof tag) == survives_reuse(a));
+    CHECK(survives_reuse(a) || last_error_says("a copy"));
+    EVP_MAC_CTX_free(copy);
+
+    CHECK(EVP_MAC_init(ctx, NULL, 0, iv));
     CHECK(!EVP_MAC_update(ctx, NULL, 1) && last_error_says("null"));
     expect(0, EVP_MAC_final(ctx, tag, &len, sizeof tag));
 
@@ -182,7 +210,7 @@ static void one_call_and_size(OSSL_LIB_CTX *library, EVP_MAC *mac, const unimac_
     size_t len;
     unimac_key *key;
     OSSL_PARAM iv[] = {OSSL_PARAM_octet_string("iv", pool + 1, a->nonce_len), OSSL_PARAM_END};
-    CHECK(EVP_Q_mac(library, a->name, "provider=unimac", NULL, iv, pool, a->key_len, pool, PIECE,
+    CHECK(EVP_Q_mac(library, EVP_MAC_get0_name(mac), NULL, NULL, iv, pool, a->key_len, pool, PIECE,
                     tag, sizeof tag, &len));
     CHECK(unimac_key_new(&key, a->name, pool, a->key_len) == 0);
     CHECK(unimac_verify(key, pool + 1, a->nonce_len, pool, PIECE, tag, len) == 0);
@@ -201,7 +229,9 @@ int main(void) {
         const unimac_algorithm *a;
         size_t count = 0;
         for (; (a = unimac_algorithm_at(count)); count++) {
-            EVP_MAC *mac = EVP_MAC_fetch(library, a->name, "provider=unimac");
+            char name[64];
+            snprintf(name, sizeof name, "UNIMAC-%s", a->name);
+            EVP_MAC *mac = EVP_MAC_fetch(library, name, "provider=unimac");
             CHECK(mac != NULL);
             calls_in_any_order(mac, a);
             misuse_is_named(mac, a);

@@ -10,7 +10,7 @@ use crate::algorithm::Algorithm;
 use crate::argument::Argument;
 use crate::buffer::{Buffer, sized};
 use crate::error::raise;
-use crate::fork::{self, Lock};
+use crate::fork::Lock;
 
 /// One end of a channel: its sender and its receiver. It does not encrypt, or agree on keys.
 ///
@@ -33,8 +33,8 @@ pub fn channel(
     };
     let (sender, receiver) =
         unimac::channel::with_algorithm(algorithm.0, &secret, &session, role).map_err(raise)?;
-    let (overhead, depth) = (sender.overhead(), fork::depth());
-    let sender = Sender { sender: Box::new(Lock::new(sender)), overhead, depth };
+    let overhead = sender.overhead();
+    let sender = Sender { sender: Box::new(Lock::new(sender)), overhead };
     Ok((sender, Receiver(Box::new(Lock::new(receiver)))))
 }
 
@@ -48,20 +48,12 @@ pub struct Sender {
     /// How many bytes longer a packet is than its payload.
     #[pyo3(get)]
     overhead: usize,
-    /// The [`fork::depth`] of the process that made it.
-    depth: u32,
 }
 
 #[pymethods]
 impl Sender {
     /// The next packet: a counter, the payload and a tag.
     fn wrap<'py>(&self, py: Python<'py>, payload: Buffer<'_>) -> PyResult<Bound<'py, PyBytes>> {
-        if self.depth != fork::depth() {
-            return Err(PyValueError::new_err(
-                "this sender was made before the process forked, and would repeat its parent's \
-                 nonces; make a channel with a new session",
-            ));
-        }
         let payload = &*payload;
         PyBytes::new_with(py, payload.len() + self.overhead, |packet| {
             let sender = &mut *self.sender.lock(py)?;
@@ -76,7 +68,8 @@ impl Sender {
 
 /// The half of a `channel` that checks packets. Threads may share it.
 ///
-/// It cannot be copied or pickled. After a `fork`, each process remembers only its own packets.
+/// A second one would take each packet again. So it cannot be copied or pickled, and it raises
+/// `ValueError` in the child of a `fork`.
 #[pyclass(frozen, module = "unimac")]
 pub struct Receiver(Box<Lock<unimac::channel::Receiver<Key>>>);
 

@@ -12,7 +12,7 @@ static DEPTH: AtomicU32 = AtomicU32::new(0);
 
 /// How many forks lie between this process and the one that imported the module.
 #[inline]
-pub fn depth() -> u32 {
+fn depth() -> u32 {
     DEPTH.load(Relaxed)
 }
 

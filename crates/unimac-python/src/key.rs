@@ -93,9 +93,9 @@ pub fn mac<'py>(
     Key::new(algorithm, key)?.tag(py, nonce, data)
 }
 
-/// Asks the operating system for a nonce of up to 16 bytes; safe across `fork`.
+/// Asks the operating system for a nonce of 12 to 16 bytes, or of none; safe across `fork`.
 ///
-/// Random nonces of n bytes repeat after about 2^(4n) draws: with fewer than 12 bytes, count.
+/// Shorter ones would soon repeat, and raise `ValueError`: count instead.
 #[pyfunction]
 pub fn random_nonce(py: Python<'_>, length: Argument<i128>) -> PyResult<Bound<'_, PyBytes>> {
     Ok(PyBytes::new(py, &Nonce::random(length.unsigned("length")?).map_err(raise)?))

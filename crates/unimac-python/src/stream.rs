@@ -8,7 +8,7 @@ use pyo3::exceptions::{PyOSError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use rayon::{ThreadBuilder, ThreadPoolBuilder};
-use unimac::{Algorithm, Key};
+use unimac::{Algorithm, Key, SharedNonce, Tag};
 
 use crate::argument::Argument;
 use crate::buffer::{Buffer, sized};
@@ -31,6 +31,8 @@ pub struct Stream {
 struct State {
     stream: unimac::Stream<Arc<Key>>,
     ended: bool,
+    /// Once it has been copied.
+    nonce: Option<SharedNonce>,
 }
 
 impl State {
@@ -43,14 +45,20 @@ impl State {
 impl Stream {
     pub fn new(key: &Arc<Key>, nonce: &[u8]) -> PyResult<Self> {
         let stream = unimac::Stream::new(key.clone(), nonce).map_err(raise)?;
-        Ok(Self { algorithm: key.algorithm(), state: Lock::new(State { stream, ended: false }) })
+        let state = Lock::new(State { stream, ended: false, nonce: None });
+        Ok(Self { algorithm: key.algorithm(), state })
     }
 
-    /// Ends the message, and gives a copy of it to consume, so that it can be asked again.
-    fn end(&self, py: Python<'_>) -> PyResult<unimac::Stream<Arc<Key>>> {
+    /// Ends the message, and gives its tag unless that would repeat a nonce.
+    fn tag(&self, py: Python<'_>) -> PyResult<Tag> {
         let mut state = self.state.lock(py)?;
         state.ended = true;
-        Ok(state.stream.duplicate())
+        let tag = state.stream.duplicate().finish();
+        let why = "a copy of this stream has tagged another message with the same nonce; start each \
+                   message with a new nonce";
+        let is_allowed =
+            state.nonce.as_ref().is_none_or(|nonce| nonce.allows(self.algorithm, &tag));
+        if is_allowed { Ok(tag) } else { Err(PyValueError::new_err(why)) }
     }
 }
 
@@ -97,24 +105,27 @@ impl Stream {
 
     /// Ends the message, and returns its tag.
     fn digest<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
-        Ok(PyBytes::new(py, &self.end(py)?.finish()))
+        Ok(PyBytes::new(py, &self.tag(py)?))
     }
 
     /// Ends the message, and returns its tag in lower-case hex.
     fn hexdigest(&self, py: Python<'_>) -> PyResult<String> {
-        Ok(self.end(py)?.finish().to_string())
+        Ok(self.tag(py)?.to_string())
     }
 
     /// Ends the message, and checks its tag as `Key.verify` does.
     fn verify(&self, py: Python<'_>, tag: Buffer<'_>) -> PyResult<()> {
-        self.end(py)?.verify(&tag).map_err(raise)
+        let mut state = self.state.lock(py)?;
+        state.ended = true;
+        state.stream.duplicate().verify(&tag).map_err(raise)
     }
 
-    /// A copy of the message so far, with the same nonce. To release the tags of two different
-    /// continuations is to use that nonce twice.
+    /// A copy of the message so far, with the same nonce. Where a repeated nonce does harm, the
+    /// copies give only one tag between them: `digest` raises `ValueError` for another message.
     fn copy(&self, py: Python<'_>) -> PyResult<Self> {
-        let State { stream, ended } = &*self.state.lock(py)?;
-        let state = State { stream: stream.duplicate(), ended: *ended };
+        let State { stream, ended, nonce } = &mut *self.state.lock(py)?;
+        let nonce = Some(nonce.get_or_insert_default().clone());
+        let state = State { stream: stream.duplicate(), ended: *ended, nonce };
         Ok(Self { algorithm: self.algorithm, state: Lock::new(state) })
     }
 

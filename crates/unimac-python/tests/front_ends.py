@@ -92,9 +92,13 @@ class OsslParam(Structure):
     )
 
 
+def provided(algorithm):
+    return f"UNIMAC-{algorithm.name.upper()}"
+
+
 def evp_mac(algorithm, key, nonce, message):
     params = (OsslParam * 2)(OsslParam(b"iv", OsslParam.OCTET_STRING, nonce, len(nonce)))
-    name, tag, written = algorithm.name.upper().encode(), create_string_buffer(64), c_size_t()
+    name, tag, written = provided(algorithm).encode(), create_string_buffer(64), c_size_t()
     inputs = (params, *sized(key), *sized(message))
     if not libcrypto.EVP_Q_mac(
         openssl_context, name, None, None, *inputs, *sized(tag), byref(written)
@@ -114,7 +118,7 @@ def printed_tag(arguments, message):
 def openssl_mac(algorithm, key, nonce, message):
     arguments = ["openssl", "mac", "-provider", PROVIDER, "-macopt", f"hexkey:{key.hex()}"]
     arguments += ["-macopt", f"hexiv:{nonce.hex()}"] if nonce else []
-    return printed_tag([*arguments, algorithm.name.upper()], message)
+    return printed_tag([*arguments, provided(algorithm)], message)
 
 
 def command(algorithm, key, nonce, message):

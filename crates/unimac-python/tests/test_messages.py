@@ -187,6 +187,18 @@ def test_a_stream_works_like_hashlib():
     assert (stream.name, stream.digest_size) == ("lemac", 16)
 
 
+def test_copies_of_a_stream_do_not_repeat_its_nonce():
+    key = unimac.Key("umac128", bytes(16))
+    first = key.start(NONCE)
+    same, other = first.copy(), first.copy().copy()
+    other.update(b"more")
+    assert first.digest() == same.digest() == key.tag(NONCE, b"")
+    for tag in (other.digest, other.hexdigest):
+        with pytest.raises(ValueError, match="same nonce"):
+            tag()
+    other.verify(key.tag(NONCE, b"more"))
+
+
 def test_taking_the_tag_ends_a_stream():
     stream = KEY.start(NONCE)
     stream.digest()
@@ -209,6 +221,6 @@ def test_an_algorithm_is_a_value(algorithm):
 
 def test_random_nonce_lengths():
     assert [len(unimac.random_nonce(length)) for length in (0, 12, 16)] == [0, 12, 16]
-    for length in (-1, 17):
+    for length in (-1, 8, 11, 17):
         with pytest.raises(ValueError):
             unimac.random_nonce(length)

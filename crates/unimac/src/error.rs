@@ -56,6 +56,8 @@ pub enum Error {
     SessionLength { found: usize },
     /// The buffer has no room for the packet.
     BufferLength { found: usize, least: usize },
+    /// A channel or a counter was made before a `fork`, and this is the child.
+    Forked,
 }
 
 impl fmt::Display for Error {
@@ -105,6 +107,10 @@ impl fmt::Display for Error {
             Self::LegacyAlgorithm => {
                 f.write_str("a channel takes no legacy algorithm; use another, such as umac128")
             }
+            Self::Forked => f.write_str(
+                "this was made before the process forked, and would repeat its parent's nonces or \
+                 take its packets again; make a new one",
+            ),
             Self::SecretLength { found } => length("secret", found, &"at least 16"),
             Self::SessionLength { found } => length("session", found, &"at least 16"),
             Self::BufferLength { found, least } => {

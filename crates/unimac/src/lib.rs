@@ -43,6 +43,7 @@ mod backend;
 mod buffer;
 mod cipher;
 mod error;
+mod fork;
 mod hctr2;
 mod keyed;
 mod lengths;
@@ -66,6 +67,9 @@ pub use lengths::Lengths;
 pub use mac::construction;
 pub use mac::named::*;
 pub use mac::{Mac, Packet, Stream};
+#[cfg(feature = "std")]
+#[doc(hidden)]
+pub use nonce::SharedNonce;
 pub use nonce::{Nonce, NonceCounter};
 #[cfg(feature = "alloc")]
 pub use table::{Algorithm, Key, Status};

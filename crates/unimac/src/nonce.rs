@@ -2,6 +2,7 @@
 
 use core::ops::Deref;
 
+use crate::fork::Process;
 use crate::{Error, Lengths};
 
 /// A nonce of up to 16 bytes. It dereferences to its bytes, and need not be kept secret.
@@ -16,11 +17,13 @@ impl Nonce {
     /// Asks the operating system for `len` random bytes. No state is kept, so two sides of a
     /// `fork` never draw the same nonce.
     ///
-    /// Random nonces of n bytes repeat after about 2^(4n) draws: with fewer than 12 bytes, use a
-    /// [`NonceCounter`]. VMAC and `raiju` refuse half of all nonces of 16 bytes: give them 15.
+    /// `len` is 12 to 16, or 0 for an algorithm that takes no nonce. Shorter ones would soon repeat,
+    /// so they need a [`NonceCounter`]. VMAC and `raiju` refuse half of all nonces of 16 bytes: give
+    /// them 15.
     #[cfg(feature = "std")]
     pub fn random(len: usize) -> Result<Self, Error> {
-        let mut nonce = Self { bytes: [0; 16], len: checked(len, Lengths::between(0, 16))? };
+        let checked_len = if len == 0 { 0 } else { checked(len, Lengths::between(12, 16))? };
+        let mut nonce = Self { bytes: [0; 16], len: checked_len };
         getrandom::fill(&mut nonce.bytes[16 - len..]).map_err(|_| Error::Random)?;
         Ok(nonce)
     }
@@ -43,10 +46,12 @@ impl AsRef<[u8]> for Nonce {
 
 /// Hands out big-endian nonces in order, each once. It cannot be cloned.
 ///
-/// One key needs one counter for its whole life: a `fork` repeats nonces, and so does a restart
-/// unless the [position](Self::position) was saved. A [channel](crate::channel) has nothing to
-/// save. VMAC and `raiju` refuse half of all nonces of 16 bytes: give them
-/// 15 or fewer.
+/// One key needs one counter for its whole life, so a restart repeats nonces unless the
+/// [position](Self::position) was saved. A [channel](crate::channel) has nothing to save. VMAC and
+/// `raiju` refuse half of all nonces of 16 bytes: give them 15 or fewer.
+///
+/// With the feature `std`, drawing in the child of a `fork` gives [`Error::Forked`]. If the parent
+/// draws no more, the child can make a new counter at this one's position.
 ///
 /// ```
 /// let mut nonces = unimac::NonceCounter::new(2, 0xfffe)?;
@@ -59,13 +64,15 @@ impl AsRef<[u8]> for Nonce {
 pub struct NonceCounter {
     next: Option<u128>,
     len: u8,
+    owner: Process,
 }
 
 impl NonceCounter {
     /// A counter of nonces of `len` bytes, which begins at `first`. If that does not fit, the nonces
     /// are already [spent](Error::NoncesSpent).
     pub fn new(len: usize, first: u128) -> Result<Self, Error> {
-        let counter = Self { next: Some(first), len: checked(len, Lengths::between(1, 16))? };
+        let len = checked(len, Lengths::between(1, 16))?;
+        let counter = Self { next: Some(first), len, owner: Process::current() };
         counter.position().map(|_| counter)
     }
 
@@ -97,9 +104,24 @@ impl NonceCounter {
     /// The next nonce, or [`Error::NoncesSpent`] once it no longer fits.
     #[inline]
     pub fn draw(&mut self) -> Result<Nonce, Error> {
+        self.owner.check()?;
         let count = self.position()?;
         self.next = count.checked_add(1);
         Ok(Nonce { bytes: count.to_be_bytes(), len: self.len })
+    }
+}
+
+/// The nonce that copies of one message in progress have in common. It is for the front ends whose
+/// interfaces let anybody copy a stream.
+#[cfg(feature = "std")]
+#[derive(Clone, Default)]
+pub struct SharedNonce(std::sync::Arc<std::sync::OnceLock<crate::Tag>>);
+
+#[cfg(feature = "std")]
+impl SharedNonce {
+    /// Whether `tag` may be given out. A second, different one would be a repeated nonce.
+    pub fn allows(&self, algorithm: crate::Algorithm, tag: &crate::Tag) -> bool {
+        algorithm.survives_nonce_reuse() || self.0.get_or_init(|| *tag) == tag
     }
 }
 

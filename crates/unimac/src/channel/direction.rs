@@ -1,5 +1,6 @@
 //! The MAC of the packets that go one way.
 
+use crate::fork::Process;
 use crate::table::Algorithm;
 use crate::{Block, Error, Mac, Tag};
 
@@ -11,6 +12,7 @@ pub struct Direction<M> {
     mac: M,
     nonce_len: usize,
     pub tag_len: usize,
+    pub owner: Process,
     /// A cache of padded counters. A MAC that loads a nonce whole, just after it was stored in parts,
     /// stalls until the last packet is done.
     nonces: [Block; 2 * AHEAD as usize],
@@ -19,7 +21,7 @@ pub struct Direction<M> {
 impl<M: Mac> Direction<M> {
     pub fn new(mac: M, algorithm: Algorithm) -> Self {
         let (nonce_len, tag_len) = (algorithm.nonce_len(), algorithm.tag_len());
-        Self { mac, nonce_len, tag_len, nonces: [[0; 16]; _] }
+        Self { mac, nonce_len, tag_len, owner: Process::current(), nonces: [[0; 16]; _] }
     }
 
     #[inline]

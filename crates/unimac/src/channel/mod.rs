@@ -28,16 +28,9 @@
 //!
 //! # `fork`
 //!
-//! A `fork` copies a [`Sender`], and the two copies would use the same counters. Rust's types cannot
-//! see that, so a program that forks must use each sender in one process only.
-//!
-//! A front end for another language must enforce it, as `libunimac` does. Before making the first
-//! sender, register a child handler with `pthread_atfork` that adds one to a global atomic. Keep the
-//! atomic's value beside each sender, and refuse to wrap when the two differ. Make that check before
-//! taking any lock, since the thread that held the lock does not exist in the child. Comparing
-//! process ids is slower and less sure: it is a system call, and ids are reused.
-//!
-//! A copied [`Receiver`] repeats no nonce, but each copy takes a given packet once.
+//! A `fork` copies a channel. Two copies of a [`Sender`] would use the same counters, and two of a
+//! [`Receiver`] would each take a packet once. So in the child both give [`Error::Forked`]: make the
+//! channel after the fork. This needs the feature `std`.
 
 mod direction;
 mod keys;

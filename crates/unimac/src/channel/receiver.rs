@@ -4,7 +4,8 @@ use crate::{Error, Mac};
 
 /// The half of a [channel](super) that checks packets. It never allocates.
 ///
-/// A copy would take each packet a second time, so it cannot be cloned.
+/// A copy would take each packet a second time, so it cannot be cloned, and [does not cross a
+/// `fork`](super#fork).
 #[derive(Debug)]
 pub struct Receiver<M> {
     direction: Direction<M>,
@@ -29,6 +30,7 @@ impl<M: Mac> Receiver<M> {
     /// | [`Error::Stale`] | has a counter 2,048 or more below the highest taken, too old to tell |
     #[inline]
     pub fn unwrap<'a>(&mut self, packet: &'a [u8]) -> Result<&'a [u8], Error> {
+        self.direction.owner.check()?;
         let covered_len = packet.len().saturating_sub(self.direction.tag_len);
         let (covered, claimed) = packet.split_at(covered_len);
         let (header, payload) = covered.split_first_chunk::<HEADER_LEN>().ok_or(Error::Mismatch)?;

@@ -7,7 +7,7 @@ const COUNTER_LIMIT: u64 = 1 << 63;
 
 /// The half of a [channel](super) that makes packets. It never allocates.
 ///
-/// A copy would repeat nonces, so it cannot be cloned, and [must not cross a `fork`](super#fork).
+/// A copy would repeat nonces, so it cannot be cloned, and [does not cross a `fork`](super#fork).
 ///
 /// ```compile_fail,E0599
 /// fn copy(sender: unimac::channel::Sender<unimac::Umac128>) {
@@ -69,13 +69,21 @@ impl<M: Mac> Sender<M> {
         self.seal(packet)
     }
 
-    /// The part of `buffer` that the next packet will fill, if there can be one.
+    /// The length of the next packet, if there can be one.
+    #[doc(hidden)]
     #[inline]
-    fn room<'a>(&self, buffer: &'a mut [u8], payload_len: usize) -> Result<&'a mut [u8], Error> {
+    pub fn packet_len(&self, payload_len: usize) -> Result<usize, Error> {
+        self.direction.owner.check()?;
         if self.next >= COUNTER_LIMIT {
             return Err(Error::NoncesSpent);
         }
-        let (found, least) = (buffer.len(), payload_len.saturating_add(self.overhead()));
+        Ok(payload_len.saturating_add(self.overhead()))
+    }
+
+    /// The part of `buffer` that the next packet will fill.
+    #[inline]
+    fn room<'a>(&self, buffer: &'a mut [u8], payload_len: usize) -> Result<&'a mut [u8], Error> {
+        let (found, least) = (buffer.len(), self.packet_len(payload_len)?);
         buffer.get_mut(..least).ok_or(Error::BufferLength { found, least })
     }
 

@@ -60,6 +60,8 @@ pub struct Algorithm {
 pub(super) struct Facts {
     pub bound: &'static str,
     pub reuse: &'static str,
+    #[cfg_attr(not(feature = "std"), allow(dead_code))]
+    pub survives_reuse: bool,
 }
 
 /// The row of `M`. The usual key and nonce are the shortest, unless the row goes on to say more.
@@ -89,6 +91,11 @@ impl Algorithm {
 
     pub(super) const fn usual_nonce_len(self, nonce_len: u8) -> Self {
         Self { nonce_len, ..self }
+    }
+
+    #[cfg(feature = "std")]
+    pub(crate) fn survives_nonce_reuse(&self) -> bool {
+        self.facts.survives_reuse
     }
 
     /// Every algorithm. The first is the default for files; for packets, prefer `umac128`.

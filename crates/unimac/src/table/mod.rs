@@ -29,19 +29,25 @@ macro_rules! table {
     };
 }
 
-const LEMAC: Facts =
-    Facts { bound: "about 2^-128, heuristic", reuse: "safe up to about 2^64 tags" };
+const LEMAC: Facts = Facts {
+    bound: "about 2^-128, heuristic",
+    reuse: "safe up to about 2^64 tags",
+    survives_reuse: true,
+};
 
-const RAIJU: Facts =
-    Facts { bound: "about (L / 512 + 2) / 2^127", reuse: "a few weaken the bound gradually" };
+const RAIJU: Facts = Facts {
+    bound: "about (L / 512 + 2) / 2^127",
+    reuse: "a few weaken the bound gradually",
+    survives_reuse: false,
+};
 
 /// A Wegman–Carter MAC.
 const fn padded(bound: &'static str) -> Facts {
-    Facts { bound, reuse: "allows forgeries" }
+    Facts { bound, reuse: "allows forgeries", survives_reuse: false }
 }
 
 const fn nonceless(bound: &'static str) -> Facts {
-    Facts { bound, reuse: "takes no nonce" }
+    Facts { bound, reuse: "takes no nonce", survives_reuse: true }
 }
 
 // `Algorithm::forgery_bound` says what the letters in a bound mean.

@@ -276,7 +276,11 @@ fn names_parse_and_unknown_ones_do_not() {
 fn nonces_do_not_repeat() {
     assert_ne!(Nonce::random(16), Nonce::random(16));
     assert_eq!(Nonce::random(12).unwrap().len(), 12);
-    assert!(matches!(Nonce::random(17), Err(Error::NonceLength { found: 17, .. })));
+    for len in [1, 8, 11, 17] {
+        assert!(
+            matches!(Nonce::random(len), Err(Error::NonceLength { found, .. }) if found == len)
+        );
+    }
     assert!(NonceCounter::new(0, 0).is_err() && NonceCounter::new(1, 256).is_err());
     let mut counter = NonceCounter::new(16, u128::MAX).unwrap();
     assert_eq!(*counter.draw().unwrap(), [0xff; 16]);

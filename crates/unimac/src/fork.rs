@@ -1,33 +1,49 @@
 //! Telling a process from the children that `fork` makes of it, with no system call.
+//!
+//! It relies on `pthread_atfork`, so it cannot see `_Fork`, a bare `clone`, or a restored snapshot.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
+#[cfg(all(unix, feature = "std"))]
+use core::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+
+use crate::Error;
 
 /// Greater in a child than in any of its ancestors. Only a child changes it, while it has one thread.
+#[cfg(all(unix, feature = "std"))]
 static FORKS: AtomicUsize = AtomicUsize::new(0);
 
 /// The process in which something was made.
-pub struct Process(usize);
+#[derive(Clone, Copy, Debug)]
+pub struct Process {
+    #[cfg(all(unix, feature = "std"))]
+    forks: usize,
+}
 
 impl Process {
     pub fn current() -> Self {
-        #[cfg(unix)]
-        count_forks();
-        Self(FORKS.load(Ordering::Relaxed))
+        Self {
+            #[cfg(all(unix, feature = "std"))]
+            forks: count_forks(),
+        }
     }
 
+    /// Fails in any other process.
     #[inline]
-    pub fn is_current(&self) -> bool {
-        self.0 == FORKS.load(Ordering::Relaxed)
+    pub fn check(self) -> Result<(), Error> {
+        #[cfg(all(unix, feature = "std"))]
+        if self.forks != FORKS.load(Ordering::Relaxed) {
+            return Err(Error::Forked);
+        }
+        Ok(())
     }
 }
 
-#[cfg(unix)]
-fn count_forks() {
-    use std::sync::atomic::AtomicBool;
-
+/// The count so far.
+#[cfg(all(unix, feature = "std"))]
+#[allow(unsafe_code)]
+fn count_forks() -> usize {
     type Handler = Option<extern "C" fn()>;
     unsafe extern "C" {
-        fn pthread_atfork(prepare: Handler, parent: Handler, child: Handler) -> std::ffi::c_int;
+        fn pthread_atfork(prepare: Handler, parent: Handler, child: Handler) -> core::ffi::c_int;
     }
     extern "C" fn in_child() {
         FORKS.fetch_add(1, Ordering::Relaxed);
@@ -44,4 +60,5 @@ fn count_forks() {
         }
         COUNTING.store(true, Ordering::Release);
     }
+    FORKS.load(Ordering::Relaxed)
 }
