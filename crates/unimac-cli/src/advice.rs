@@ -7,17 +7,24 @@ use crate::arguments::Common;
 use crate::status::Failure;
 
 /// The last resort, so it always comes last.
-const FORCE: &str =
-    "`unimac tag --force` starts afresh: it records the files as they are now, unchecked.";
-const SALVAGE: &str = "`unimac verify --salvage` compares the files with what is left of it.";
+const FORCE: &str = "`unimac tag --force` starts afresh: it sets the old manifest aside, and records the files as they are now, unchecked.";
+const SALVAGE: &str = "`unimac repair` puts a spare or a copy's manifest in its place. If there is none, \
+                       `unimac verify --salvage` compares the files with what is left of it.";
+const FIND_KEY: &str = "Name yours with --key FILE. Look for it on the machine that made the manifest, and in its backups.";
+pub const FORKED: &str = "Bring what you want to keep over to the source, accept it there, and copy again. \
+                          Or add --force, which sets the copy's own files aside.";
 
 pub fn for_tag(error: Error) -> Failure {
     let advice = match (error.kind(), Flaw::of(&error)) {
         (ErrorKind::WrongKey, _) => format!(
-            "Name that key with --key; `--key OLD --new-key NEW` changes keys.\nIf it is lost, {FORCE}"
+            "Name that key with --key; `--key OLD --new-key NEW` changes keys.\n\
+             If it is lost for good, compare the files with a copy first. {FORCE}"
         ),
         (_, Some(Flaw::Damaged)) => {
             format!("{SALVAGE}\nOnly if that shows no damage and no good copy is left: {FORCE}")
+        }
+        (ErrorKind::LostManifest, _) => {
+            format!("Only if these are other files: {FORCE}")
         }
         (ErrorKind::NoManifest, _) => {
             "--add, --new-key and --expect-label check against one. -m FILE names one that is kept elsewhere."
@@ -42,8 +49,8 @@ pub fn for_tree(error: Error, arguments: &Common) -> Failure {
             "That is a manifest: give the folder or the file that it describes."
         }
         (ErrorKind::NoManifest, _, None) => {
-            "-m FILE names one that is kept elsewhere. \
-             `unimac tag` makes a first one, of the files as they are now, unchecked."
+            "`unimac repair` restores one that is lost, and -m FILE names one that is kept elsewhere. \
+             If there never was one, `unimac tag` makes it."
         }
         _ => return for_any(error),
     };
@@ -53,7 +60,12 @@ pub fn for_tree(error: Error, arguments: &Common) -> Failure {
 pub fn for_any(error: Error) -> Failure {
     let advice = match (error.kind(), Flaw::of(&error)) {
         (ErrorKind::WrongKey, _) => "Name that key with --key FILE.",
-        (ErrorKind::NoKey, _) => &format!("Name yours with --key FILE.\nIf it is lost, {FORCE}"),
+        (ErrorKind::NoKey, _) => FIND_KEY,
+        (ErrorKind::Forked, _) => FORKED,
+        (ErrorKind::NotLatest, _) => {
+            "`unimac repair`, or a `copy` from a newer place, brings it up to date. \
+             If you have put it back yourself, `unimac accept --force` adopts it."
+        }
         (ErrorKind::ManifestPlace, _) => "-m names another place, and `-m -` standard output.",
         (ErrorKind::EmptyTree, _) => "If you did delete it all, --force accepts that.",
         (ErrorKind::SpecialFile, _) => {

@@ -16,13 +16,13 @@ pub fn status(part: Part) -> Status {
     })
 }
 
-pub fn accept(Accept { part, edited, missing, damaged, force }: Accept) -> Status {
+pub fn accept(Accept { part, edited, missing, damaged, force, dry_run }: Accept) -> Status {
     on_tree(Verb::Accept, part, |path, key, tree, view| {
         let mut options = AcceptOptions::default();
-        (options.tree, options.force) = (tree, force);
+        (options.tree, options.force, options.dry_run) = (tree, force, dry_run);
         (options.edited, options.missing, options.damaged) = (edited, missing, damaged);
         let report = unimac_files::accept(path, key, &options, view)?;
-        Ok(summary::accept(report, &view.seen()))
+        Ok(summary::accept(report, &view.seen(), dry_run))
     })
 }
 

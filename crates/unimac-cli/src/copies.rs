@@ -5,22 +5,23 @@ use std::path::Path;
 use unimac_files::internal::MANIFEST;
 use unimac_files::{CopyOptions, Error, ErrorKind, MasterKey, Place, RepairOptions};
 
-use crate::arguments::{Copy, Diff, Part, Repair};
+use crate::arguments::{Copy, Diff, Export, Part, Repair};
 use crate::output::Output;
 use crate::status::Status;
 use crate::tree::on_tree;
 use crate::view::{Verb, View, transfers};
 use crate::{advice, keys};
 
-pub fn copy(Copy { part, copies, delete, storage_class }: Copy) -> Status {
+pub fn copy(Copy { part, copies, delete, force, dry_run, storage_class }: Copy) -> Status {
     provide_key(&part, &copies);
     on_tree(Verb::Copy, part, |path, key, tree, view| {
         let mut options = CopyOptions::default();
-        (options.tree, options.delete) = (tree, delete);
+        (options.tree, options.delete, options.force, options.dry_run) =
+            (tree, delete, force, dry_run);
         let copies = storage_class.map_or(Ok(copies.clone()), |class| in_class(copies, &class))?;
         let copies = view.copies.get_or_init(|| copies);
         let report = unimac_files::copy(path, copies, key, &options, view)?;
-        Ok(transfers::copy(report, &view.seen()))
+        Ok(transfers::copy(report, &view.seen(), dry_run))
     })
 }
 
@@ -70,10 +71,11 @@ pub fn diff(Diff { old, new, shared }: Diff) -> Status {
     view.close(result.map(|report| transfers::diff(report, &view.seen())).map_err(advice::for_any))
 }
 
-pub fn export(part: Part) -> Status {
-    on_tree(Verb::Export, part, |path, key, options, view| {
+pub fn export(Export { part, reading }: Export) -> Status {
+    on_tree(Verb::Export, part, |path, key, mut options, view| {
+        options.cached = reading.cached;
         let report =
             unimac_files::export(path, key, &options, &mut std::io::stdout().lock(), view)?;
-        Ok(transfers::export(report, &view.seen()))
+        Ok(transfers::export(report, &view.seen(), reading.cached))
     })
 }

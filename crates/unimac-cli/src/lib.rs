@@ -9,6 +9,7 @@ mod archive;
 mod arguments;
 mod bench;
 mod copies;
+mod history;
 mod interrupt;
 mod keys;
 mod mac;
@@ -51,6 +52,9 @@ fn run(command: Command) -> Result<Status, Failure> {
         Command::Repair(arguments) => return Ok(copies::repair(arguments)),
         Command::Diff(arguments) => return Ok(copies::diff(arguments)),
         Command::Export(arguments) => return Ok(copies::export(arguments)),
+        Command::Log(arguments) => return Ok(history::log(arguments)),
+        Command::Restore(arguments) => return Ok(history::restore(arguments)),
+        Command::Prune(arguments) => return Ok(history::prune(arguments)),
         Command::Keygen { file } => keys::generate(&file)?,
         Command::Mac(arguments) => mac::run(arguments, &mut output)?,
         Command::Algorithms { json } => algorithms::run(json, &mut output),

@@ -1,14 +1,14 @@
 //! `unimac tag` and `unimac verify`, and what the other commands on a tree share with them.
 
-use std::path::{self, Path, PathBuf};
+use std::path::PathBuf;
 
-use unimac_files::internal::{MANIFEST, has_manifest, usual_state_folder};
+use unimac_files::internal::{has_manifest, tree_above, usual_state_folder};
 use unimac_files::{
     Accept, Error, ErrorKind, MasterKey, Observer, Place, Report, TagOptions, TreeOptions,
     VerifyOptions, printable,
 };
 
-use crate::arguments::{Part, Tag, Verify};
+use crate::arguments::{Part, Tag, Verify, remote};
 use crate::output::{Output, note};
 use crate::status::{Failure, Status};
 use crate::view::{Ending, Verb, View, summary};
@@ -78,8 +78,9 @@ fn run_tag(arguments: &Tag, view: &View) -> Result<Report, Failure> {
     Ok(report)
 }
 
-pub fn verify(Verify { mut part, tar, from_disk, latest, salvage }: Verify) -> Status {
+pub fn verify(Verify { mut part, tar, reading, latest, salvage }: Verify) -> Status {
     let check = if tar.is_some() { unimac_files::verify_tar } else { unimac_files::verify };
+    let is_cached = reading.cached || tar.is_some() || part.common.path == Place::Standard;
     part.common.path = tar.unwrap_or(part.common.path);
     let verb = if salvage { Verb::Salvage } else { Verb::Verify };
     on_tree(verb, part, |path, key, tree, view| {
@@ -87,9 +88,10 @@ pub fn verify(Verify { mut part, tar, from_disk, latest, salvage }: Verify) -> S
         let mut options = VerifyOptions::default();
         (options.manifest, options.label, options.only) = (tree.manifest, tree.label, tree.only);
         (options.threads, options.state) = (tree.threads, tree.state);
-        (options.from_disk, options.latest, options.salvage) = (from_disk, latest, salvage);
+        (options.cached, options.salvage) = (reading.cached, salvage);
+        options.latest = (latest || tree.no_latest).then_some(latest);
         let report = check(path, key, &options, view)?;
-        Ok(summary::verify(report, &view.seen(), is_part))
+        Ok(summary::verify(report, &view.seen(), is_part, is_cached))
     })
 }
 
@@ -101,7 +103,7 @@ pub fn on_tree(
 ) -> Status {
     if let (Place::Path(path), None) = (&part.common.path, &part.common.manifest)
         && !matches!(verb, Verb::Copy | Verb::Export)
-        && let Some((tree, inner)) = enclosing(path)
+        && let Some((tree, inner)) = tree_above(path)
     {
         if !part.common.shared.quiet {
             let (path, tree) = (printable(path), printable(&tree));
@@ -117,31 +119,15 @@ pub fn on_tree(
         };
         part.common.path = tree.into();
     }
-    let Part { common, label, only } = part;
+    let Part { common, label, only, no_latest } = part;
     let mut options = TreeOptions::default();
     (options.manifest, options.label, options.only) = (common.manifest.clone(), label, only);
     (options.threads, options.state) = (common.threads, usual_state_folder());
+    options.no_latest = no_latest;
+    options.remotes = Some(remote);
     let output = if verb == Verb::Export { Output::standard_error() } else { Output::standard() };
     let view = View::new(verb, &common.shared, &common.path, output);
     let key = MasterKey::find(common.shared.key.as_deref());
     let result = key.and_then(|key| work(&common.path, &key, options, &view));
     view.close(result.map_err(|error| advice::for_tree(error, &common)))
-}
-
-/// The nearest tagged folder above a path that has no manifest of its own, and the way down from it.
-fn enclosing(path: &Path) -> Option<(PathBuf, PathBuf)> {
-    let is_there = |path: PathBuf| path.symlink_metadata().is_ok();
-    let own = if path.is_dir() { path.join(MANIFEST) } else { path.with_added_extension("unimac") };
-    if is_there(own) || path.file_name().is_some_and(|name| name == MANIFEST) {
-        return None;
-    }
-    // By its spelling, and not through links: the storage would choose where those lead.
-    let nearest = |path: &Path| {
-        let folders = path.ancestors().take_while(|path| !path.ends_with("..")).skip(1);
-        let tree = folders
-            .filter(|folder| *folder != "")
-            .find(|folder| is_there(folder.join(MANIFEST)))?;
-        Some((tree.into(), path.strip_prefix(tree).ok()?.into()))
-    };
-    nearest(path).or_else(|| nearest(&path::absolute(path).ok()?))
 }

@@ -4,7 +4,7 @@ use std::io;
 use crate::model::finding::words_of;
 
 /// Why a job stopped. Its message is for people, and names the path; programs go by its kind.
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 #[error("{message}")]
 pub struct Error {
     kind: ErrorKind,
@@ -49,7 +49,7 @@ pub enum ErrorKind {
     Io,
     /// The observer asked to stop.
     Cancelled,
-    /// The manifest is authentic, but a newer one has been written, and the latest was demanded.
+    /// The manifest is authentic, but its place has gone back, or the latest was demanded and it is not.
     NotLatest,
     /// The tree is empty, as a disk that is not mounted would be, and its manifest is not.
     EmptyTree,
@@ -59,8 +59,12 @@ pub enum ErrorKind {
     BadList,
     /// What was read through a [`Tree`](crate::Tree) is not what is recorded.
     Mismatch,
-    /// The manifest has no file of that name.
+    /// The manifest has no file of that name, or the history no such generation.
     NotRecorded,
+    /// The tree had a manifest, and has none now.
+    LostManifest,
+    /// A copy has changes that its source does not have.
+    Forked,
 }
 
 impl ErrorKind {

@@ -18,7 +18,7 @@
 //! Imports point one way, and never through this file:
 //!
 //! ```text
-//! ops ──▶ run ──▶ engine, state, lists ──▶ manifest, source ──▶ key ──▶ model
+//! ops ──▶ transfer ──▶ run ──▶ records, state, lists ──▶ engine ──▶ manifest, source ──▶ key ──▶ model
 //! ```
 
 mod engine;
@@ -28,9 +28,11 @@ mod lists;
 mod manifest;
 mod model;
 mod ops;
+mod records;
 mod run;
 mod source;
 mod state;
+mod transfer;
 
 pub use engine::report::{Observer, Report, Verdict};
 pub use error::{Error, ErrorKind};
@@ -40,18 +42,23 @@ pub use model::escape::printable;
 pub use model::finding::{Cause, Finding, FolderMove, Move, Problem};
 pub use model::name::Name;
 pub use ops::accept::{AcceptOptions, accept};
-pub use ops::copy::{Copied, CopyOptions, CopyReport, copy};
+pub use ops::copy::{CopyOptions, CopyReport, copy};
 pub use ops::diff::diff;
 pub use ops::export::export;
+pub use ops::log::{Generation, Log, Version, log};
+pub use ops::prune::{PruneOptions, PruneReport, Pruned, prune};
 pub use ops::repair::{RepairOptions, repair};
+pub use ops::restore::{RestoreOptions, When, restore};
 pub use ops::scrub::{ScrubOptions, ScrubReport, scrub};
 pub use ops::status::status;
 pub use ops::tag::{Accept, TagOptions, tag};
 pub use ops::tree::{Tree, TreeFile};
 pub use ops::verify::tar::verify_tar;
 pub use ops::verify::{VerifyOptions, verify};
-pub use run::TreeOptions;
-pub use source::place::{Place, Remote};
+pub use run::archive::TreeOptions;
+pub use source::place::{Place, Remote, Remotes};
+pub use transfer::outcome::Copied;
+pub use transfer::plan::Action;
 
 /// What the command, the Python package and the stores need besides. It may change in any release.
 #[doc(hidden)]
@@ -67,6 +74,7 @@ pub mod internal {
     pub use crate::ops::message::absorb;
     pub use crate::ops::tag::has_manifest;
     pub use crate::ops::worker::read_batch;
+    pub use crate::run::enclosing::tree_above;
     pub use crate::source::place::{MANIFEST, Store, remote};
     #[cfg(feature = "store-suite")]
     pub use crate::source::suite::check_store;

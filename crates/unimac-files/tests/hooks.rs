@@ -56,7 +56,7 @@ fn workers_get_the_files_that_need_reading_and_no_others() {
     let workers = Workers(|plan, jobs: &[Job]| {
         let describe = |job: &Job| format!("{} {} {}", job.name, job.check, job.fresh);
         asked.lock().unwrap().extend(jobs.iter().map(describe));
-        read_batch(&tree.path().into(), &[&key], plan, jobs).unwrap()
+        read_batch(&tree.path().into(), &[&key], plan, jobs, false).unwrap()
     });
     let verdict = || tag_with(&tree, &key, &workers).unwrap().verdict;
     assert_eq!(verdict(), Verdict::Intact);
@@ -81,7 +81,7 @@ fn answers_that_do_not_fit_leave_no_manifest() {
     for spoil in spoilers {
         let (tree, key) = scene();
         let workers = Workers(|plan, jobs: &[Job]| {
-            let mut outcomes = read_batch(&tree.path().into(), &[&key], plan, jobs).unwrap();
+            let mut outcomes = read_batch(&tree.path().into(), &[&key], plan, jobs, false).unwrap();
             spoil(&mut outcomes);
             outcomes
         });

@@ -101,7 +101,7 @@ fn fault(failure: Failure) -> Fault {
     match failure {
         _ if failure.is_outdated() => Fault::Changed,
         // A store that stops at the same byte each time has lost that part of the object.
-        Failure::BrokenOff(_) => Fault::Bytes(failure.into()),
-        _ => Fault::File(failure.into()),
+        Failure::BrokenOff(_) => Fault::Bytes(failure.of_reading()),
+        _ => Fault::File(failure.of_reading()),
     }
 }

@@ -8,6 +8,7 @@ use std::{fmt, io, iter};
 
 use http::{HeaderMap, StatusCode};
 use serde::Deserialize;
+use unimac_files::internal::Trouble;
 use unimac_files::printable;
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -105,6 +106,26 @@ impl Failure {
             || matches!(self.status(), Some(412 | 416))
     }
 
+    /// Whether any other request would fail as well.
+    fn is_of_the_store(&self) -> bool {
+        let codes = [
+            "ExpiredToken",
+            "InvalidAccessKeyId",
+            "InvalidToken",
+            "NoSuchBucket",
+            "SignatureDoesNotMatch",
+        ];
+        matches!(self, Self::Unreachable { .. })
+            || matches!(self, Self::Refused(it) if codes.contains(&&*it.code))
+    }
+
+    /// The error for a request that needs an object's bytes. A store that fails each time at the same
+    /// object, while it says that it has it, has lost some of them.
+    pub fn of_reading(self) -> io::Error {
+        let is_lost = matches!(self, Self::BrokenOff(_)) || self.status() == Some(500);
+        if is_lost { Trouble::Broken.error(self) } else { self.into() }
+    }
+
     pub fn is_denied(&self) -> bool {
         matches!(self.status(), Some(401 | 403))
     }
@@ -123,13 +144,16 @@ impl From<object_store::Error> for Failure {
 
 impl From<Failure> for io::Error {
     fn from(failure: Failure) -> Self {
-        let kind = match &failure {
-            failure if failure.is_absent() => io::ErrorKind::NotFound,
-            failure if failure.is_denied() => io::ErrorKind::PermissionDenied,
-            Failure::Voided => io::ErrorKind::ResourceBusy,
-            _ => io::ErrorKind::Other,
+        let trouble = match &failure {
+            Failure::Voided => return Self::new(io::ErrorKind::ResourceBusy, failure),
+            failure if failure.is_absent() => Trouble::Absent,
+            failure if failure.is_of_the_store() => Trouble::Away,
+            failure if failure.is_denied() => Trouble::Denied,
+            failure if failure.is_unsupported() => Trouble::Unsupported,
+            failure if failure.status() == Some(507) => Trouble::Full,
+            _ => Trouble::Other,
         };
-        Self::new(kind, failure)
+        trouble.error(failure)
     }
 }
 

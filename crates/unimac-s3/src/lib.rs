@@ -51,6 +51,12 @@ pub fn place(url: &str) -> Place {
     remote(Arc::new(Location { address, bucket, storage_class: None }))
 }
 
+/// The place at `url`, if that is one of S3's. Give it as [`TreeOptions::remotes`](unimac_files::TreeOptions::remotes),
+/// so that a job can reach the buckets that a tree is known to have copies in.
+pub fn remotes(url: &str) -> Option<Place> {
+    url.starts_with("s3://").then(|| place(url))
+}
+
 struct Location {
     address: Address,
     bucket: Arc<Bucket>,
@@ -74,7 +80,8 @@ impl Store for Location {
     }
 
     fn parent(&self) -> Option<Arc<dyn Store>> {
-        Some(Arc::new(self.at(self.address.parent()?)))
+        let storage_class = self.storage_class.clone();
+        Some(Arc::new(Self { storage_class, ..self.at(self.address.parent()?) }))
     }
 
     fn in_storage_class(&self, class: &str) -> Option<Arc<dyn Store>> {

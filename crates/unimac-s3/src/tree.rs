@@ -4,17 +4,19 @@ use std::io;
 use std::ops::Range;
 use std::sync::Arc;
 
+use http::{HeaderMap, HeaderName, HeaderValue};
 use object_store::path::Path;
 use object_store::{Attribute, GetOptions, ObjectStore, ObjectStoreExt};
 use unicode_normalization::UnicodeNormalization;
 use unimac_files::Name;
 use unimac_files::internal::{
     Abilities, Attributes, Child, Chunk, Described, Draft, Facts, Fault, Kind, MANIFEST, Over,
-    Reader, Source, Take, Target, in_the_way,
+    Reader, Source, Take, Target, Trouble, in_the_way,
 };
 
 use crate::address::{below, invalid, no_object};
 use crate::download::{Download, head};
+use crate::failure::Failure;
 use crate::session::Bucket;
 use crate::upload::{Replaces, Upload};
 use crate::{listing, metadata};
@@ -23,6 +25,9 @@ use crate::{listing, metadata};
 const READERS: usize = 128;
 /// A read from this size on waits for its turn among the long ones.
 const LONG: u64 = 512 << 10;
+/// The most that one request copies.
+const LARGEST_COPY: u64 = 5 << 30;
+const STORAGE_CLASS: HeaderName = HeaderName::from_static("x-amz-storage-class");
 /// Amazon's classes whose objects must be restored before they can be read.
 const COLD: [&str; 2] = ["GLACIER", "DEEP_ARCHIVE"];
 
@@ -163,6 +168,28 @@ impl Target for Tree {
 
     fn place(&self, draft: &Name, name: &Name) -> io::Result<()> {
         if draft == name { Ok(()) } else { Err(invalid("an object cannot be renamed")) }
+    }
+
+    fn rename(&self, from: &Name, to: &Name) -> io::Result<()> {
+        self.preserve(from, to).and_then(|()| self.remove(from, false))
+    }
+
+    /// A copy on the server. Not every store takes a condition with that, so it looks first.
+    fn preserve(&self, name: &Name, to: &Name) -> io::Result<()> {
+        let (session, from, key) = (self.bucket.session()?, self.object(name)?, self.object(to)?);
+        match head(&session, &from)? {
+            None => return Err(Trouble::Absent.error("there is no such object")),
+            _ if head(&session, &key)?.is_some() => return Err(in_the_way()),
+            Some(facts) if facts.size > LARGEST_COPY => {
+                return Err(Trouble::Unsupported.error("it is too large"));
+            }
+            Some(_) => {}
+        }
+        let class = self.class_of(to).and_then(|class| HeaderValue::from_str(class).ok());
+        let with_class =
+            |class| session.client_with(HeaderMap::from_iter([(STORAGE_CLASS, class)]));
+        let client = class.map_or_else(|| Ok(session.client.clone()), with_class)?;
+        session.wait(client.copy(&from, &key)).map_err(Failure::of_reading)
     }
 
     /// S3 answers a write only once it is durable.

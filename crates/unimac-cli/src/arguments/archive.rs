@@ -21,13 +21,17 @@ pub struct Accept {
     #[arg(long)]
     pub missing: bool,
 
-    /// Also accept damage (new content, old time) in the paths of --only, which are read whole
+    /// Also accept damage in the files that --only names one by one, or that an earlier run listed
     #[arg(long)]
     pub damaged: bool,
 
-    /// With --missing, accept even that the tree is now empty
-    #[arg(long, requires = "missing")]
+    /// Adopt a place that has gone back; with --missing, accept even that the tree is now empty
+    #[arg(long)]
     pub force: bool,
+
+    /// Only say what would be accepted
+    #[arg(long)]
+    pub dry_run: bool,
 }
 
 #[derive(Args)]

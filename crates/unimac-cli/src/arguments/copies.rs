@@ -3,7 +3,7 @@
 use clap::{Args, ValueHint};
 use unimac_files::Place;
 
-use super::tree::{Part, Shared};
+use super::tree::{Part, Reading, Shared};
 use super::values::place;
 
 #[derive(Args)]
@@ -15,9 +15,17 @@ pub struct Copy {
     #[arg(value_name = "COPY", required = true, value_parser = place(), value_hint = ValueHint::AnyPath)]
     pub copies: Vec<Place>,
 
-    /// Remove what the copy's manifest records and the source's no longer does
+    /// Set aside what the copy's manifest records and the source's no longer does
     #[arg(long)]
     pub delete: bool,
+
+    /// Set aside changes that were made in the copy, and other files that are in the way
+    #[arg(long)]
+    pub force: bool,
+
+    /// Only print the plan
+    #[arg(long)]
+    pub dry_run: bool,
 
     /// In a bucket, store new files in this class, such as STANDARD_IA or DEEP_ARCHIVE
     #[arg(long, value_name = "CLASS")]
@@ -29,8 +37,8 @@ pub struct Repair {
     #[command(flatten)]
     pub part: Part,
 
-    /// A copy of the tree to take pieces from; may be repeated
-    #[arg(long, value_name = "COPY", required = true, value_parser = place(), value_hint = ValueHint::AnyPath)]
+    /// A copy of the tree to take pieces from; may be repeated [default: the known places that are there]
+    #[arg(long, value_name = "COPY", value_parser = place(), value_hint = ValueHint::AnyPath)]
     pub from: Vec<Place>,
 
     /// Also undo edits: new content with a new time, and new link targets and modes
@@ -54,4 +62,13 @@ pub struct Diff {
 
     #[command(flatten)]
     pub shared: Shared,
+}
+
+#[derive(Args)]
+pub struct Export {
+    #[command(flatten)]
+    pub part: Part,
+
+    #[command(flatten)]
+    pub reading: Reading,
 }

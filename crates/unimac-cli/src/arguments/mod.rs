@@ -2,6 +2,7 @@
 
 mod archive;
 mod copies;
+mod history;
 mod tree;
 mod values;
 
@@ -9,10 +10,12 @@ use std::path::PathBuf;
 
 pub use archive::{Accept, Scrub};
 use clap::{Args, Parser, Subcommand};
-pub use copies::{Copy, Diff, Repair};
+pub use copies::{Copy, Diff, Export, Repair};
+pub use history::{Prune, Restore};
 pub use tree::{Common, Part, Shared, Tag, Verify};
 use unimac::Algorithm;
 use unimac_files::Place;
+pub use values::remote;
 use values::{algorithm, place};
 
 /// Prove a file tree unchanged, as fast as it can be read
@@ -44,7 +47,7 @@ unless you ask.
 Examples:
   unimac tag photos --exclude .DS_Store --label 'photos 2026-12'
   unimac tag photos --add                  record new files, unless old ones have changed
-  unimac tag photos --update               record the tree as it is now
+  unimac tag photos --update               record all changes, but no damage
   unimac tag photos --check-list MD5SUMS   record it only if the old list agrees
   unimac keygen new.key
   unimac tag photos --new-key new.key      check under the old key, tag under the new
@@ -57,7 +60,7 @@ Examples:
   unimac verify photos
   unimac verify photos --label 'photos 2026-12'    fail unless the manifest has this label
   unimac verify photos --only 2026/june
-  unimac verify photos --from-disk                 read the disk, and not the system's cache
+  unimac verify photos --cached                    let the system answer from its cache
   unimac verify - -m a.tar.unimac < a.tar
   zstdcat photos.tar.zst | unimac verify --tar - -m photos/MANIFEST.unimac")]
     Verify(Verify),
@@ -88,20 +91,21 @@ Examples:
 
     /// Make or refresh copies, checking the source and reading each copy back
     #[command(after_help = "\
-A damaged file is never copied. A file in a copy is replaced only if that copy's manifest records it.
+A damaged file is never copied. What is replaced or deleted goes to the copy's .unimac/old.
 
 Examples:
   unimac copy photos /mnt/usb/photos s3://bucket/photos
-  unimac copy photos /mnt/usb/photos --delete      also remove what photos no longer has
+  unimac copy photos /mnt/usb/photos --delete      also set aside what photos no longer has
   unimac copy /media/card shoot backup/shoot       a source with no manifest is tagged on the way")]
     Copy(Copy),
 
     /// Mend damaged, unreadable and missing files from any copies that still have the pieces
     #[command(after_help = "\
 Each piece is checked before it is used, so a copy may be damaged too, and needs no manifest.
-The old bytes are kept in the state folder.
+The old bytes are kept in .unimac/old.
 
 Examples:
+  unimac repair photos                             from the copies that are there
   unimac repair photos --from /mnt/usb/photos --from s3://bucket/photos
   unimac repair photos --from /mnt/usb/photos --only 2026/party.mkv --dry-run")]
     Repair(Repair),
@@ -116,7 +120,24 @@ The list goes to standard output, and only if all is intact. All else goes to st
 
 Example:
   unimac export photos > SHA256SUMS")]
-    Export(Part),
+    Export(Export),
+
+    /// List the generations of a tree, or the versions of a file and where each is kept
+    #[command(after_help = "Examples:\n  unimac log photos\n  unimac log photos --only notes.txt")]
+    Log(Part),
+
+    /// Get files back as they were at an earlier generation
+    #[command(after_help = "\
+Each piece is taken from wherever it is still right. What is replaced is set aside.
+
+Examples:
+  unimac restore photos --at 12 --only notes.txt --to found
+  unimac restore photos --at 2026-12-24 --to photos        put the archive itself back")]
+    Restore(Restore),
+
+    /// Free what was set aside; no other command destroys anything
+    #[command(after_help = "Example:\n  unimac prune /mnt/usb/photos --older-than 90d")]
+    Prune(Prune),
 
     /// Make a new key file
     #[command(after_help = "Example:\n  unimac keygen backup.key")]

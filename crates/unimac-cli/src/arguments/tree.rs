@@ -57,6 +57,22 @@ pub struct Part {
     /// Only this part of the tree, relative to PATH or to the current folder; may be repeated
     #[arg(long, value_name = "SUBPATH")]
     pub only: Vec<PathBuf>,
+
+    /// Go on even if this place has gone back to an older generation
+    #[arg(long)]
+    pub no_latest: bool,
+}
+
+/// The last of the two counts.
+#[derive(Args, Clone, Copy)]
+pub struct Reading {
+    /// Let the system answer from its cache, where a damaged file may still look good
+    #[arg(long, overrides_with = "from_disk")]
+    pub cached: bool,
+
+    /// Read from the disk, as is the default
+    #[arg(long)]
+    from_disk: bool,
 }
 
 /// Only `tag` and `verify` can read a stream.
@@ -70,7 +86,7 @@ pub struct Tag {
     #[command(flatten)]
     pub common: Common,
 
-    /// Accept every difference from the existing manifest
+    /// Accept every difference from the existing manifest, except damage
     #[arg(long)]
     pub update: bool,
 
@@ -78,7 +94,7 @@ pub struct Tag {
     #[arg(long, conflicts_with = "update")]
     pub add: bool,
 
-    /// Replace a manifest that does not authenticate: record the files as they are, unchecked
+    /// Start afresh if the manifest is lost or does not authenticate: record the files as they are, unchecked
     #[arg(long)]
     pub force: bool,
 
@@ -139,8 +155,8 @@ pub struct Settings {
     #[arg(long, value_name = "BYTES", value_parser = piece_size)]
     pub piece_size: Option<u64>,
 
-    /// The manifest's format: 1 for an older unimac, or 2 [default: 2]
-    #[arg(long, value_name = "1|2", value_parser = clap::value_parser!(u32).range(1..=2))]
+    /// Convert a manifest of format 1, as any update does too
+    #[arg(long, value_name = "2")]
     pub format: Option<u32>,
 }
 
@@ -150,17 +166,16 @@ pub struct Verify {
     #[command(flatten)]
     pub part: Part,
 
-    /// Read from the disk, and not from the system's cache
-    #[arg(long)]
-    pub from_disk: bool,
+    #[command(flatten)]
+    pub reading: Reading,
 
     /// Check the members of this tar archive, or of - for standard input, in place of PATH
     #[arg(long, value_name = "FILE", value_parser = place(), value_hint = clap::ValueHint::FilePath)]
     #[arg(requires = "manifest", conflicts_with_all = ["path", "from_disk"])]
     pub tar: Option<Place>,
 
-    /// Fail if the state folder has a newer manifest of this tree
-    #[arg(long)]
+    /// Fail also if this is a copy that is partial, or behind another place
+    #[arg(long, overrides_with = "no_latest")]
     pub latest: bool,
 
     /// Compare what can be read of a damaged manifest; this proves nothing, and always exits 1

@@ -18,6 +18,11 @@ pub fn place() -> impl TypedValueParser<Value = Place> {
     })
 }
 
+/// The place at a URL that a record holds.
+pub fn remote(url: &str) -> Option<Place> {
+    url.starts_with("s3://").then(|| bucket(url).ok())?
+}
+
 #[cfg(feature = "s3")]
 fn bucket(url: &str) -> Result<Place, &'static str> {
     Ok(unimac_s3::place(url))
@@ -34,13 +39,16 @@ pub fn algorithm(least: usize) -> impl TypedValueParser<Value = Algorithm> {
     PossibleValuesParser::new(Algorithm::all().iter().map(value)).try_map(|name| name.parse())
 }
 
-pub fn duration(text: &str) -> Result<Duration, String> {
+pub fn age(text: &str) -> Result<Duration, String> {
     // `humantime` panics on a sum of exactly 2^64 seconds, which takes more digits than this.
     let is_short = text.matches(char::is_numeric).count() <= 12;
     let parsed = is_short.then(|| humantime::parse_duration(text).ok()).flatten();
-    parsed
-        .filter(|time| !time.is_zero())
-        .ok_or_else(|| "give a time with its unit, such as 45s, 90m, 2h or 1h30m".into())
+    parsed.ok_or_else(|| "give a time with its unit, such as 12h, 90d or 2years".into())
+}
+
+pub fn duration(text: &str) -> Result<Duration, String> {
+    let parsed = age(text).ok().filter(|time| !time.is_zero());
+    parsed.ok_or_else(|| "give a time with its unit, such as 45s, 90m, 2h or 1h30m".into())
 }
 
 /// `G` is 10^9, and `Gi` 2^30.

@@ -62,6 +62,9 @@ pub fn close(
         }
         Err(failure) => {
             rest.insert("error".into(), failure.message.clone().into());
+            rest.extend(
+                seen.header.iter().map(|header| ("complete".into(), header.is_complete().into())),
+            );
             rest.extend(is_interrupted.then(|| so_far(seen)).into_iter().flatten());
         }
     }
@@ -73,6 +76,8 @@ pub fn outcome(report: &Report) -> Map<String, Value> {
         "verdict": report.verdict.to_string(),
         "manifest": report.manifest.to_string(),
         "written": report.written,
+        "behind": report.behind,
+        "cache_caveat": report.cache_caveat,
     }));
     outcome.extend(header(&report.header).into_iter().chain(counts(report)));
     outcome
@@ -91,6 +96,7 @@ pub fn header(header: &Header) -> Map<String, Value> {
         "generation": header.generation,
         "piece_size": header.piece_size,
         "follow_links": header.follow_links,
+        "complete": header.is_complete(),
     }))
 }
 

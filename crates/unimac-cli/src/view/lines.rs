@@ -73,7 +73,24 @@ pub fn header(header: &Header) -> Vec<Line> {
         line("tagged", format!("{} with {}", printable(&header.created), header.algorithm)),
     ];
     lines.extend(header.excludes.iter().map(|glob| line("exclude", printable(glob).to_string())));
+    lines.extend(partial(header));
     lines
+}
+
+/// That a copy lacks some of its generation, if it does.
+pub fn partial(header: &Header) -> Option<Line> {
+    let parts = Vec::from_iter(header.parts().iter().map(ToString::to_string)).join(", ");
+    let (generation, lacks) = (header.generation.unwrap_or_default(), header.lacks());
+    let text = match (lacks, parts.is_empty()) {
+        (0, true) => format!("this copy has only a part of generation {generation}"),
+        (0, false) => format!("this copy has only {parts} of generation {generation}"),
+        _ => format!(
+            "this copy lacks {} of generation {generation} that it should have",
+            count(lacks, "path")
+        ),
+    };
+    (!header.is_complete())
+        .then(|| Line::labelled(if lacks > 0 { Tone::Bad } else { Tone::Notice }, "partial", text))
 }
 
 pub fn finding(finding: &Finding, path: &str, verb: Verb) -> Line {

@@ -1,19 +1,22 @@
 //! Showing a run: progress, findings and the last word, as text or JSON.
 
+pub mod history;
 mod json;
 mod lines;
+mod progress;
+mod seen;
 pub mod summary;
 pub mod transfers;
 
-use std::io::IsTerminal;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use indicatif::{HumanDuration, ProgressBar, ProgressState, ProgressStyle};
 use lines::Line;
+use progress::Progress;
+use seen::{Counts, Seen};
 use serde_json::{Map, Value};
-use unimac_files::{Cause, Finding, Header, Name, Observer, Place, Problem, Report};
+use unimac_files::{Finding, Header, Name, Observer, Place, Report};
 
 use crate::arguments::Shared;
 use crate::interrupt;
@@ -32,6 +35,9 @@ pub enum Verb {
     Repair,
     Diff,
     Export,
+    Log,
+    Restore,
+    Prune,
 }
 
 /// How a run that came to its end is shown.
@@ -42,93 +48,37 @@ pub struct Ending {
     pub members: Map<String, Value>,
 }
 
-/// What a run has said so far.
-#[derive(Clone, Default)]
-pub struct Seen {
-    pub header: Option<Header>,
-    /// Of all findings, and of those that are neither settled nor a part of a move.
-    pub all: Counts,
-    pub open: Counts,
-    /// Of those that are settled, and no part of a move.
-    pub settled: Counts,
-    /// The first few damaged files.
-    pub damaged: Vec<String>,
-    /// A difference is left, which outranks any trouble that ends the run.
-    differs: bool,
-    /// The counts of a run that stopped early.
-    so_far: Option<Report>,
-    is_closed: bool,
-}
-
-#[derive(Clone, Copy, Default)]
-pub struct Counts {
-    pub damaged: u64,
-    /// In any other way.
-    pub changed: u64,
-    pub missing: u64,
-    pub added: u64,
-    pub unreadable: u64,
-    pub unwritable: u64,
-}
-
-impl Counts {
-    fn add(&mut self, finding: &Finding) {
-        *match finding.problem {
-            _ if finding.cause == Some(Cause::Damaged) => &mut self.damaged,
-            Problem::Missing => &mut self.missing,
-            Problem::Added => &mut self.added,
-            Problem::Unreadable => &mut self.unreadable,
-            Problem::Unwritable => &mut self.unwritable,
-            _ => &mut self.changed,
-        } += 1;
-    }
-
-    pub fn total(self) -> u64 {
-        self.damaged + self.changed + self.missing + self.added + self.unreadable + self.unwritable
-    }
-}
-
 pub struct View {
     verb: Verb,
     quiet: bool,
     json: bool,
     /// What to call a single file, whose name in its manifest is empty.
     path: String,
-    bar: Option<ProgressBar>,
-    deadline: OnceLock<Instant>,
+    progress: Option<Progress>,
     /// Where the copies are, for the findings about them.
     pub copies: OnceLock<Vec<Place>>,
     is_interrupted: Arc<AtomicBool>,
     screen: Mutex<(Output, Seen)>,
-}
-
-fn style(template: &str) -> ProgressStyle {
-    ProgressStyle::with_template(template)
-        .expect("the templates are constant")
-        .progress_chars("=> ")
+    is_closed: AtomicBool,
 }
 
 impl View {
     pub fn new(verb: Verb, arguments: &Shared, path: &Place, output: Output) -> Arc<Self> {
         let &Shared { quiet, json, .. } = arguments;
-        let bar = (!quiet
-            && !matches!(verb, Verb::Status | Verb::Diff)
-            && std::io::stderr().is_terminal())
-        .then(|| {
-            ProgressBar::no_length().with_style(style("{spinner} {bytes} read, {bytes_per_sec}"))
-        });
-        let (deadline, copies, is_interrupted) = Default::default();
+        let progress = Progress::new()
+            .filter(|_| !quiet && !matches!(verb, Verb::Status | Verb::Diff | Verb::Log));
+        let (copies, is_interrupted, is_closed) = Default::default();
         let (path, screen) = (path.to_string(), Mutex::new((output, Seen::default())));
         let view = Arc::new(Self {
             verb,
             quiet,
             json,
             path,
-            bar,
-            deadline,
+            progress,
             copies,
             is_interrupted,
             screen,
+            is_closed,
         });
         let watched = Arc::downgrade(&view);
         interrupt::watch(&view.is_interrupted, move || {
@@ -148,9 +98,9 @@ impl View {
     }
 
     fn print(&self, print: impl FnOnce(&mut Output, &mut Seen)) {
-        match (&mut *self.screen(), &self.bar) {
-            ((_, seen), _) if seen.is_closed => {}
-            ((output, seen), Some(bar)) => bar.suspend(|| print(output, seen)),
+        match (&mut *self.screen(), &self.progress) {
+            _ if self.is_closed.load(Relaxed) => {}
+            ((output, seen), Some(Progress { bar, .. })) => bar.suspend(|| print(output, seen)),
             ((output, seen), None) => print(output, seen),
         }
     }
@@ -159,11 +109,8 @@ impl View {
         self.screen().1.clone()
     }
 
-    /// The time that the progress bar shows as left will be no more than this.
     pub fn ends_within(&self, time: Option<Duration>) {
-        time.and_then(|time| Instant::now().checked_add(time))
-            .into_iter()
-            .for_each(|end| _ = self.deadline.set(end));
+        self.progress.iter().zip(time).for_each(|(progress, time)| progress.ends_within(time));
     }
 
     fn show(&self, name: &Name) -> String {
@@ -171,18 +118,14 @@ impl View {
     }
 
     pub fn close(&self, mut result: Result<Ending, Failure>) -> Status {
-        self.bar.iter().for_each(ProgressBar::finish_and_clear);
+        self.progress.iter().for_each(|progress| progress.bar.finish_and_clear());
         let (output, seen) = &mut *self.screen();
         let is_interrupted = self.is_cancelled() && result.is_err();
         if let Some(failure) = result.as_mut().err().filter(|_| is_interrupted) {
             failure.message = "interrupted".into();
         }
-        let status = match &result {
-            Ok(ending) => ending.report.verdict.into(),
-            Err(_) if seen.differs => Status::Inauthentic,
-            Err(failure) => failure.status,
-        };
-        if std::mem::replace(&mut seen.is_closed, true) {
+        let status = seen.status(&result);
+        if self.is_closed.swap(true, Relaxed) {
             return status;
         }
         match &result {
@@ -206,8 +149,10 @@ impl Observer for View {
             match self.verb {
                 _ if self.quiet || self.json => {}
                 // Its first line of output is promised, so only a terminal is told this early.
-                Verb::Tag if self.bar.is_some() => note(summary::built_on(header, "building on")),
-                Verb::Tag => {}
+                Verb::Tag if self.progress.is_some() => {
+                    note(summary::built_on(header, "building on"))
+                }
+                Verb::Tag => lines::partial(header).iter().for_each(|line| line.print(output)),
                 _ => lines::header(header).iter().for_each(|line| line.print(output)),
             }
         });
@@ -217,17 +162,7 @@ impl Observer for View {
     }
 
     fn expects(&self, bytes: u64) {
-        let deadline = self.deadline.get().copied();
-        let left = move |state: &ProgressState, out: &mut dyn std::fmt::Write| {
-            let most =
-                deadline.map_or(Duration::MAX, |end| end.saturating_duration_since(Instant::now()));
-            _ = write!(out, "{:#}", HumanDuration(state.eta().min(most)));
-        };
-        if let Some(bar) = &self.bar {
-            let template = "[{wide_bar}] {bytes} of {total_bytes}, {bytes_per_sec}, {left} left";
-            bar.set_style(style(template).with_key("left", left));
-            bar.set_length(bytes);
-        }
+        self.progress.iter().for_each(|progress| progress.expects(bytes));
     }
 
     fn warning(&self, message: &str) {
@@ -239,38 +174,21 @@ impl Observer for View {
     }
 
     fn progress(&self, bytes: u64) {
-        if let Some(bar) = &self.bar {
-            bar.inc(bytes);
-        }
+        self.progress.iter().for_each(|progress| progress.bar.inc(bytes));
     }
 
     fn found(&self, finding: Finding) {
         let path = self.show(&finding.name);
-        // The findings of `tag` are as they were released, and do not say whether they are accepted.
-        let settles = matches!(self.verb, Verb::Accept | Verb::Repair);
+        let settles = matches!(self.verb, Verb::Tag | Verb::Accept | Verb::Repair);
         let copy = finding.copy.and_then(|index| Some(self.copies.get()?.get(index)?.to_string()));
         let in_full = copy.as_ref().map_or(path.clone(), |copy| format!("{copy}/{}", finding.name));
         self.print(|output, seen| {
             if self.json {
                 json::finding(output, &finding, (&path, copy), settles, seen.all.total() == 0);
-            } else if !(finding.moved || settles && finding.settled && self.quiet) {
+            } else if self.verb == Verb::Tag || !(finding.moved || finding.settled && self.quiet) {
                 lines::finding(&finding, &in_full, self.verb).print(output);
             }
-            seen.all.add(&finding);
-            seen.differs |= !finding.settled
-                && !matches!(finding.problem, Problem::Unreadable | Problem::Unwritable);
-            match (finding.moved, finding.settled) {
-                (true, _) => {}
-                (false, true) => seen.settled.add(&finding),
-                (false, false) => seen.open.add(&finding),
-            }
-            let is_mended = self.verb == Verb::Repair && finding.settled;
-            if finding.cause == Some(Cause::Damaged)
-                && !is_mended
-                && seen.damaged.len() < summary::MOST_NAMED
-            {
-                seen.damaged.push(in_full);
-            }
+            seen.add(&finding, &in_full);
         });
     }
 

@@ -6,10 +6,8 @@ use unimac_files::{Cause, Header, Place, Report, ScrubReport, Verdict, printable
 
 use super::json::{self, members};
 use super::lines::{Line, Tone, count, moves};
+use super::seen::MOST_NAMED;
 use super::{Counts, Ending, Seen, Verb};
-
-/// So many damaged files are named again at the end.
-pub const MOST_NAMED: usize = 10;
 
 pub fn counts(Report { unchanged, changed, missing, added, unreadable, .. }: &Report) -> String {
     format!(
@@ -47,6 +45,29 @@ pub fn tone(verdict: Verdict) -> Tone {
     if verdict == Verdict::Intact { Tone::Good } else { Tone::Bad }
 }
 
+/// What is worth knowing of a place, whatever the run has found.
+pub fn remarks(report: &Report) -> impl Iterator<Item = Line> {
+    let behind = (report.behind > 0)
+        .then(|| format!("this place is {} behind the newest", count(report.behind, "generation")));
+    let cached = report
+        .cache_caveat
+        .as_ref()
+        .map(|why| format!("what was read may not have come from a disk: {why}"));
+    behind.into_iter().chain(cached).map(|text| Line::new(Tone::Notice, text))
+}
+
+/// Why a run fails although no path has a finding.
+pub fn lacking(report: &Report) -> Option<Line> {
+    let lacks = Some(report.header.lacks())
+        .filter(|&lacks| lacks > 0 && report.verdict == Verdict::Differs)?;
+    let text = format!(
+        "PARTIAL: {} lacks {} that it should have; `unimac copy` to it again",
+        report.manifest,
+        count(lacks, "path")
+    );
+    Some(Line::new(Tone::Bad, text).alarming(true))
+}
+
 /// Adds what every command ends with.
 pub fn ending(report: Report, seen: &Seen, mut lines: Vec<Line>, members: Value) -> Ending {
     if report.not_kept > 0 {
@@ -55,20 +76,19 @@ pub fn ending(report: Report, seen: &Seen, mut lines: Vec<Line>, members: Value)
             "not kept here: {paths}, since this store has no folders or links"
         )));
     }
-    let moved = report.moves.iter().filter(|moved| moved.cause == Some(Cause::Damaged));
+    lines.extend(remarks(&report));
+    let moved =
+        report.moves.iter().filter(|moved| moved.cause == Some(Cause::Damaged) && !moved.settled);
     let names = seen.damaged.iter().cloned().chain(moved.clone().map(|moved| moved.to.to_string()));
-    let total = seen.all.damaged + moved.count() as u64;
+    let total = seen.open.damaged + moved.count() as u64;
     lines.extend(names.take(MOST_NAMED).map(|name| Line::labelled(Tone::Damage, "DAMAGED", name)));
     if let Some(more) = total.checked_sub(MOST_NAMED as u64).filter(|&more| more > 0) {
         lines.push(Line::labelled(Tone::Damage, "DAMAGED", format_args!("and {more} more")));
     }
     if total > 0 && report.authenticated {
-        let is_sealed =
-            report.written && seen.open.damaged == 0 && report.verdict == Verdict::Intact;
-        lines.push(Line::plain(match is_sealed {
-            true => "That damage is now recorded as good. The state folder keeps the manifest from before.",
-            false => "The content has changed and the time has not. `unimac repair --from COPY` mends that.",
-        }));
+        lines.push(Line::plain(
+            "That is damage, and no edit. `unimac repair` mends it from your copies.",
+        ));
     }
     Ending { report, lines, members: self::members(members) }
 }
@@ -97,6 +117,9 @@ pub fn tag(report: Report, seen: &Seen, has_list: bool) -> Ending {
             vec![line(format!("wrote {manifest}: {paths}, {size}"))]
         }
         Verdict::Intact => vec![line(format!("wrote {manifest}: {counts}"))],
+        _ if report.written => {
+            vec![line(format!("wrote {manifest}, and held the damage back: {counts}"))]
+        }
         Verdict::Differs if seen.header.is_none() || has_list => {
             vec![line(format!("NOT TAGGED: {counts}"))]
         }
@@ -104,7 +127,11 @@ pub fn tag(report: Report, seen: &Seen, has_list: bool) -> Ending {
             let flag = if changed + missing == 0 { "--add" } else { "--update" };
             let advice =
                 Line::plain(format_args!("If these differences are yours, {flag} accepts them."));
-            vec![line(format!("NOT TAGGED: {counts}")), advice]
+            Vec::from_iter(
+                [line(format!("NOT TAGGED: {counts}"))]
+                    .into_iter()
+                    .chain((report.damaged == 0).then_some(advice)),
+            )
         }
         Verdict::Incomplete => vec![line(format!("NOT TAGGED: {unreadable} unreadable"))],
     };
@@ -119,7 +146,7 @@ pub fn tag(report: Report, seen: &Seen, has_list: bool) -> Ending {
     ending(report, seen, lines, members)
 }
 
-pub fn verify(report: Report, seen: &Seen, is_part: bool) -> Ending {
+pub fn verify(report: Report, seen: &Seen, is_part: bool, is_cached: bool) -> Ending {
     let (size, counts) = (BinaryBytes(report.bytes), counts(&report));
     let text = match report.verdict {
         _ if !report.authenticated => format!("UNAUTHENTICATED: {counts}"),
@@ -130,7 +157,9 @@ pub fn verify(report: Report, seen: &Seen, is_part: bool) -> Ending {
     };
     let mut lines = vec![Line::new(tone(report.verdict), text)];
     lines.extend(moves(&report, Verb::Verify));
-    let members = json!({ "authenticated": report.authenticated });
+    lines.extend(lacking(&report));
+    let from_disk = !is_cached && report.cache_caveat.is_none();
+    let members = json!({ "authenticated": report.authenticated, "from_disk": from_disk });
     ending(report, seen, lines, members)
 }
 
@@ -154,7 +183,7 @@ pub fn status(report: Report, seen: &Seen) -> Ending {
     ending(report, seen, lines, json!({}))
 }
 
-pub fn accept(report: Report, seen: &Seen) -> Ending {
+pub fn accept(report: Report, seen: &Seen, dry_run: bool) -> Ending {
     let mut lines = moves(&report, Verb::Accept);
     let taken = [
         kinds(seen.settled, &report, |settled| settled),
@@ -163,6 +192,9 @@ pub fn accept(report: Report, seen: &Seen) -> Ending {
     let taken = Vec::from_iter(taken.into_iter().filter(|words| !words.is_empty())).join(", ");
     let (manifest, generation) = (&report.manifest, report.header.generation.unwrap_or_default());
     lines.push(match (report.written, taken.is_empty()) {
+        (false, false) if dry_run => {
+            Line::plain(format_args!("dry run, nothing written; it would accept: {taken}"))
+        }
         (false, _) => {
             Line::plain("nothing to accept; files with their recorded size and time were not read")
         }
@@ -172,6 +204,11 @@ pub fn accept(report: Report, seen: &Seen) -> Ending {
             format_args!("wrote {manifest}, generation {generation}: {taken}"),
         ),
     });
+    if report.written && seen.settled.damaged > 0 {
+        lines.push(Line::plain(
+            "That damage is now recorded as good. `unimac restore` can still get the old version.",
+        ));
+    }
     let left = kinds(seen.open, &report, |settled| !settled);
     if !left.is_empty() {
         lines.push(Line::new(Tone::Bad, format_args!("NOT ACCEPTED: {left}")));
@@ -227,6 +264,9 @@ pub fn scrub(scrub: ScrubReport, seen: &Seen, path: &Place) -> Ending {
             count(pieces, "piece"),
             ((1000.0 * chance).floor() / 10.0).min(99.9),
         ),
+        None if !round_complete && round_bytes >= total && report.verdict != Verdict::Intact => {
+            "the round has ended, but does not count, since not all could be read".into()
+        }
         None if round_complete => format!("round complete: all {all} have been checked, and the next scrub begins anew"),
         None => {
             let percent = (1000.0 * round_bytes as f64 / total.max(1) as f64).floor() / 10.0;
@@ -245,6 +285,7 @@ pub fn scrub(scrub: ScrubReport, seen: &Seen, path: &Place) -> Ending {
         "last_round": last_round,
         "sampled": sampled,
         "confidence": confidence,
+        "from_disk": report.cache_caveat.is_none(),
     });
     let mut ending = ending(report, seen, lines, members);
     // The last line then says how to mend it.

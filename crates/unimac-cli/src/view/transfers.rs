@@ -1,16 +1,19 @@
 //! The last word of `copy`, `repair`, `diff` and `export`.
 
 use indicatif::BinaryBytes;
-use serde_json::{Value, json};
-use unimac_files::{Copied, CopyReport, RepairOptions, Report, Verdict};
+use serde_json::{Map, Value, json};
+use unimac_files::{Action, Copied, CopyReport, ErrorKind, RepairOptions, Report, Verdict};
 
 use super::json::{self, members};
-use super::lines::{Line, Tone, count, moves};
-use super::summary::{counts, ending, kinds, listed, tone};
+use super::lines::{Line, Tone, count, moves, partial};
+use super::summary::{counts, ending, kinds, lacking, listed, remarks, tone};
 use super::{Ending, Seen, Verb};
+use crate::advice::FORKED;
 
-pub fn copy(CopyReport { report, copies, .. }: CopyReport, seen: &Seen) -> Ending {
-    let mut lines = Vec::from_iter(copies.iter().flat_map(copied));
+pub fn copy(CopyReport { report, copies, .. }: CopyReport, seen: &Seen, dry_run: bool) -> Ending {
+    let mut lines = Vec::from_iter(
+        copies.iter().flat_map(|copy| copied(copy, dry_run)).chain(lacking(&report)),
+    );
     let in_source = listed(&[
         (report.added, "added"),
         (report.changed, "changed"),
@@ -24,37 +27,95 @@ pub fn copy(CopyReport { report, copies, .. }: CopyReport, seen: &Seen) -> Endin
         ));
         lines.push(Line::plain("If you made these changes, `unimac accept` records them."));
     }
-    let object = |Copied { place, report, copied, deleted, kept, read_back, .. }: &Copied| {
-        let mut object = members(
-            json!({ "path": place.to_string(), "copied": copied, "deleted": deleted, "kept": kept, "read_back": read_back }),
-        );
-        object.extend(json::outcome(report));
-        object.insert("unwritable".into(), report.unwritable.into());
+    let object = |copy: &Copied| {
+        let mut object = counts_of(copy);
+        object.extend(json::outcome(&copy.report));
         Value::Object(object)
     };
     ending(report, seen, lines, json!({ "copies": Vec::from_iter(copies.iter().map(object)) }))
 }
 
-fn copied(Copied { place, report, copied, deleted, kept, read_back, .. }: &Copied) -> Vec<Line> {
-    let (word, size) = (
-        if report.verdict == Verdict::Intact { "OK" } else { "INCOMPLETE" },
-        BinaryBytes(report.bytes),
-    );
+/// The members that say what a run has done to one place.
+pub fn counts_of(copy: &Copied) -> Map<String, Value> {
+    let action = |action: &Action| match action {
+        Action::Rename { from, to } => {
+            json!({ "action": action.to_string(), "path": to.to_string(), "from": from.to_string() })
+        }
+        _ => json!({ "action": action.to_string(), "path": action.name().to_string() }),
+    };
+    members(json!({
+        "path": copy.place.to_string(), "copied": copy.copied, "renamed": copy.renamed, "deleted": copy.deleted,
+        "kept": copy.kept, "set_aside": copy.set_aside, "old": copy.old, "read_back": copy.read_back,
+        "unwritable": copy.report.unwritable, "plan": Vec::from_iter(copy.actions.iter().map(action)), "error": copy.error.as_ref().map(ToString::to_string),
+    }))
+}
+
+/// The plan of a dry run.
+pub fn actions(copy: &Copied) -> impl Iterator<Item = Line> {
+    copy.actions.iter().map(|action| match action {
+        Action::Rename { from, to } => {
+            Line::labelled(Tone::Plain, action, format_args!("{from} -> {to}"))
+        }
+        _ => Line::labelled(Tone::Plain, action, action.name()),
+    })
+}
+
+pub fn set_aside(copy: &Copied) -> Option<Line> {
+    let files = count(copy.set_aside, "file");
+    Some(Line::plain(format_args!(
+        "  {files} set aside in {}, until `unimac prune`",
+        copy.old.as_ref()?
+    )))
+}
+
+fn copied(copy: &Copied, dry_run: bool) -> Vec<Line> {
+    let Copied { place, report, copied, renamed, deleted, kept, .. } = copy;
+    if let Some(error) = &copy.error {
+        let advice =
+            if error.kind() == ErrorKind::Forked { format!("\n{FORKED}") } else { String::new() };
+        return vec![
+            Line::new(Tone::Bad, format_args!("FAILED {place}: {error}{advice}")).alarming(true),
+        ];
+    }
+    let is_whole = report.verdict == Verdict::Intact && report.header.lacks() == 0;
+    let word = if dry_run {
+        "dry run for"
+    } else if is_whole {
+        "OK"
+    } else {
+        "INCOMPLETE"
+    };
     let failed = report.changed + report.unreadable + report.unwritable;
-    let others =
-        listed(&[(report.unchanged, "there already"), (*deleted, "deleted"), (failed, "failed")]);
+    let others = listed(&[
+        (*renamed, "renamed"),
+        (report.unchanged, "there already"),
+        (*deleted, "deleted"),
+        (failed, "failed"),
+    ]);
     let comma = if others.is_empty() { "" } else { ", " };
-    let how = if *read_back { "and read back" } else { "to cold storage and not read back" };
-    let text = format!("{word} {place}: {copied} copied {how}, {size}{comma}{others}");
-    let remarks = [
-        (*kept, "that the source no longer has; --delete removes what is recorded"),
+    let how = match copy.read_back {
+        _ if dry_run => "to copy",
+        true => "copied and read back",
+        false => "copied to cold storage and not read back",
+    };
+    let text =
+        format!("{word} {place}: {copied} {how}, {}{comma}{others}", BinaryBytes(report.bytes));
+    let counts = [
+        (*kept, "that the source no longer has; --delete sets aside what is recorded"),
         (report.added, "that no manifest records, and that are left alone"),
         (report.not_kept, "not kept here, since it has no such folders or links"),
     ];
-    let remarks = remarks.into_iter().filter(|(number, _)| *number > 0);
-    let remarks = remarks
+    let counts = counts.into_iter().filter(|(number, _)| *number > 0);
+    let counts = counts
         .map(|(number, what)| Line::plain(format_args!("  {} {what}", count(number, "path"))));
-    [Line::new(tone(report.verdict), text)].into_iter().chain(remarks).collect()
+    let summary = Line::new(if is_whole { Tone::Good } else { Tone::Bad }, text);
+    actions(copy)
+        .chain([summary])
+        .chain(set_aside(copy))
+        .chain(counts)
+        .chain(partial(&report.header))
+        .chain(remarks(report))
+        .collect()
 }
 
 pub fn repair(report: Report, seen: &Seen, options: &RepairOptions) -> Ending {
@@ -82,12 +143,14 @@ pub fn repair(report: Report, seen: &Seen, options: &RepairOptions) -> Ending {
             "--edited also undoes edits, and `unimac accept --edited` keeps them.",
         ));
     }
+    lines.extend(remarks(&report));
     let members = members(json!({ "settled": report.settled, "unwritable": report.unwritable }));
     Ending { report, lines, members }
 }
 
 pub fn diff(report: Report, seen: &Seen) -> Ending {
-    let mut lines = moves(&report, Verb::Diff);
+    let mut lines =
+        Vec::from_iter(partial(&report.header).into_iter().chain(moves(&report, Verb::Diff)));
     let (same, differences) =
         (count(report.unchanged, "path"), kinds(seen.open, &report, |_| true));
     let times = if report.retimed > 0 {
@@ -106,14 +169,15 @@ pub fn diff(report: Report, seen: &Seen) -> Ending {
     Ending { report, lines, members }
 }
 
-pub fn export(report: Report, seen: &Seen) -> Ending {
+pub fn export(report: Report, seen: &Seen, is_cached: bool) -> Ending {
     let text = match report.verdict {
         Verdict::Intact => {
             format!("OK, {}: listed {}", BinaryBytes(report.bytes), count(report.listed, "file"))
         }
         _ => format!("NO LIST: {}", counts(&report)),
     };
-    let (lines, members) =
-        (vec![Line::new(tone(report.verdict), text)], json!({ "listed": report.listed }));
+    let lines =
+        Vec::from_iter([Line::new(tone(report.verdict), text)].into_iter().chain(lacking(&report)));
+    let members = json!({ "listed": report.listed, "from_disk": !is_cached && report.cache_caveat.is_none() });
     ending(report, seen, lines, members)
 }

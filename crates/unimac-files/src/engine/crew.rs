@@ -13,7 +13,7 @@ const TICK: Duration = Duration::from_millis(20);
 
 /// How much a thread takes at once.
 #[derive(Clone, Copy)]
-pub struct Appetite {
+pub struct Portions {
     /// A batch has at most one in this many of the waiting jobs, so that other threads get some too.
     pub shares: usize,
     /// But a batch may always have jobs that together cost this much.
@@ -29,7 +29,7 @@ pub struct Crew<J, A> {
     has_jobs: Condvar,
     has_answers: Condvar,
     is_closed: AtomicBool,
-    appetite: Appetite,
+    portions: Portions,
 }
 
 struct State<J, A> {
@@ -44,12 +44,12 @@ struct State<J, A> {
 }
 
 impl<J, A> Crew<J, A> {
-    pub fn new(appetite: Appetite) -> Self {
+    pub fn new(portions: Portions) -> Self {
         let (waiting, answered) = Default::default();
         let state =
             State { waiting, taken: 0, collected: 0, answered, idle: 0, caller_waits: false };
         let (has_jobs, has_answers, is_closed) = Default::default();
-        Self { state: Mutex::new(state), has_jobs, has_answers, is_closed, appetite }
+        Self { state: Mutex::new(state), has_jobs, has_answers, is_closed, portions }
     }
 
     fn lock(&self) -> MutexGuard<'_, State<J, A>> {
@@ -95,12 +95,12 @@ impl<J, A> Crew<J, A> {
                 state.idle -= 1;
                 continue;
             }
-            let (number, batch) = state.take(self.appetite);
+            let (number, batch) = state.take(self.portions);
             drop(state);
             let answers = work(batch);
             state = self.lock();
             state.answered.insert(number, answers);
-            let is_low = state.waiting.len() <= self.appetite.low;
+            let is_low = state.waiting.len() <= self.portions.low;
             if state.caller_waits && is_low && state.answered.contains_key(&state.collected) {
                 state.caller_waits = false;
                 self.has_answers.notify_one();
@@ -114,13 +114,13 @@ impl<J, A> Crew<J, A> {
 }
 
 impl<J, A> State<J, A> {
-    fn take(&mut self, appetite: Appetite) -> (u64, Vec<J>) {
-        let share = self.waiting.len() / appetite.shares;
+    fn take(&mut self, portions: Portions) -> (u64, Vec<J>) {
+        let share = self.waiting.len() / portions.shares;
         let totals = self.waiting.iter().scan(0_u64, |total, (_, cost)| {
             *total = total.saturating_add(*cost);
             Some(*total)
         });
-        let limit = |index| if index < share { appetite.most } else { appetite.least };
+        let limit = |index| if index < share { portions.most } else { portions.least };
         let count = totals.enumerate().take_while(|&(i, total)| total <= limit(i)).count().max(1);
         self.taken += 1;
         (self.taken - 1, self.waiting.drain(..count).map(|(job, _)| job).collect())
@@ -149,9 +149,9 @@ impl<J, A> Drop for Closing<'_, J, A> {
 
 #[test]
 fn batches_shrink_as_the_queue_does() {
-    let appetite = Appetite { shares: 4, least: 20, most: 50, low: 0 };
-    let crew = Crew::<(), ()>::new(appetite);
+    let portions = Portions { shares: 4, least: 20, most: 50, low: 0 };
+    let crew = Crew::<(), ()>::new(portions);
     crew.exchange(&mut vec![((), 10); 30], &mut VecDeque::new());
     let mut state = crew.lock();
-    assert_eq!([(); 10].map(|()| state.take(appetite).1.len()), [5, 5, 5, 3, 3, 2, 2, 2, 2, 1]);
+    assert_eq!([(); 10].map(|()| state.take(portions).1.len()), [5, 5, 5, 3, 3, 2, 2, 2, 2, 1]);
 }

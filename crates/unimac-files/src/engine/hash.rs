@@ -140,7 +140,7 @@ impl Hasher {
         job: &Job,
         feed: impl FnOnce(&mut Take<'_>) -> Result<(), Fault>,
     ) -> Result<Reading, Fault> {
-        let (mut taggings, mut len) = (self.start(job).map_err(Fault::File)?, 0);
+        let (mut taggings, mut len) = (self.start(job), 0);
         feed(&mut |chunk: Chunk<'_>| {
             len += chunk.size();
             taggings.iter_mut().flatten().for_each(|tagging| match tagging {
@@ -150,11 +150,11 @@ impl Hasher {
             Ok(())
         })?;
         let [checked, fresh] = taggings.map(|tagging| match tagging {
-            None => Ok(None),
-            Some(Tagging::Whole(whole)) => whole.finish().map_err(Fault::File),
-            Some(Tagging::Pieces(pieces)) => Ok(Some(pieces.finish())),
+            None => None,
+            Some(Tagging::Whole(whole)) => whole.finish(),
+            Some(Tagging::Pieces(pieces)) => Some(pieces.finish()),
         });
-        let mut reading = Reading { checked: checked?, fresh: fresh?, ..Reading::of(job) };
+        let mut reading = Reading { checked, fresh, ..Reading::of(job) };
         if self.hashes_once(job) {
             reading.fresh.clone_from(&reading.checked);
         }
@@ -171,17 +171,18 @@ impl Hasher {
         job.check && job.fresh && self.fresh.is_none() && self.piece_key().is_some()
     }
 
-    fn start<'a>(&'a self, job: &'a Job) -> io::Result<[Option<Tagging<'a>>; 2]> {
-        let len = job.range.end - job.range.start;
-        let start = |tagger: &'a Tagger, sealed: Option<&'a Tags>| match tagger {
-            Tagger::Whole(key) => Whole::new(key, sealed, len).map(Tagging::Whole),
-            Tagger::Pieces(key) => Ok(Tagging::Pieces(key.start(len))),
+    fn start<'a>(&'a self, job: &'a Job) -> [Option<Tagging<'a>>; 2] {
+        let start = |tagger: &'a Tagger, recorded: Option<&'a Tags>| match tagger {
+            Tagger::Whole(key) => Whole::new(key, recorded?).map(Tagging::Whole),
+            Tagger::Pieces(key) => {
+                Some(Tagging::Pieces(key.start(job.range.end - job.range.start)))
+            }
         };
         let fresh = self.fresh.as_ref().unwrap_or(&self.check);
-        Ok([
-            job.check.then(|| start(&self.check, job.expected.as_ref())).transpose()?,
-            (job.fresh && !self.hashes_once(job)).then(|| start(fresh, None)).transpose()?,
-        ])
+        [
+            job.check.then(|| start(&self.check, job.expected.as_ref())).flatten(),
+            (job.fresh && !self.hashes_once(job)).then(|| start(fresh, None)).flatten(),
+        ]
     }
 
     /// Format 1 has no pieces to hand out, but most algorithms can share one message themselves.
@@ -191,23 +192,16 @@ impl Hasher {
         job: &Job,
         progress: &Progress<'_>,
     ) -> Result<Option<Reading>, Fault> {
-        let Schemes { check, fresh } = self.schemes;
-        if job.facts.size < SHARED || check.piece_size.or(fresh.piece_size).is_some() {
+        if job.facts.size < SHARED || self.piece_key().is_some() || job.fresh {
             return Ok(None);
         }
+        let [Some(Tagging::Whole(mut whole)), _] = self.start(job) else { return Ok(None) };
         let Some(file) = reader.share(&job.name, &job.facts)? else { return Ok(None) };
-        let wholes = self.start(job).map_err(Fault::File)?.map(|tagging| match tagging {
-            Some(Tagging::Whole(whole)) => Some(whole),
-            _ => None,
-        });
-        let streams: Result<Vec<_>, _> = wholes.iter().flatten().map(Whole::stream).collect();
-        let mut streams = streams.map_err(|error| Fault::File(io::Error::other(error)))?;
-        let is_parallel = streams.iter().all(Stream::is_parallel);
-        let Some(pool) = is_parallel.then(|| self.helpers.get()).flatten() else { return Ok(None) };
-        pool.install(|| feed_file(&mut streams, file, job.facts.size, progress))?;
-        let mut streams = streams.into_iter();
-        let [checked, fresh] = wholes.map(|whole| whole?.finish_stream(streams.next()?));
-        Ok(Some(Reading { checked, fresh, ..Reading::of(job) }))
+        let pool = whole.stream.is_parallel().then(|| self.helpers.get());
+        let Some(pool) = pool.flatten() else { return Ok(None) };
+        let streams = std::slice::from_mut(&mut whole.stream);
+        pool.install(|| feed_file(streams, file, job.facts.size, progress))?;
+        Ok(Some(Reading { checked: whole.finish(), ..Reading::of(job) }))
     }
 }
 

@@ -11,7 +11,6 @@ use crate::model::entry::{
 use crate::model::escape::Escaped;
 use crate::model::filter::Filter;
 use crate::model::finding::{Cause, Finding, Problem};
-use crate::model::time::Time;
 use crate::source::local::sys::is_same_target;
 
 const LITTER: &str = "a temporary file of unimac's; delete it if no run is under way";
@@ -53,15 +52,17 @@ pub struct Judge<'a> {
     pub modes: bool,
 }
 
-/// Why the content of a file differs, given that it does.
-pub fn cause(sealed: Option<Time>, found: Option<Time>) -> Option<Cause> {
-    Some(if sealed?.matches(found?) { Cause::Damaged } else { Cause::Edited })
+/// Why the content of a file differs, given that it does. A disk does not make a file longer, and
+/// programs that add tags to photos keep their times.
+pub fn cause(sealed: &Content, found: &Facts) -> Option<Cause> {
+    let is_damage = sealed.time?.matches(found.time?) && found.size <= sealed.size;
+    Some(if is_damage { Cause::Damaged } else { Cause::Edited })
 }
 
 /// Whether the file has a time, and the manifest another or none.
 pub fn has_new_time(sealed: &Content, facts: &Facts) -> bool {
     let has_times = !sealed.tags.pieces().is_empty();
-    has_times && facts.time.is_some() && cause(sealed.time, facts.time) != Some(Cause::Damaged)
+    has_times && facts.time.is_some_and(|is| sealed.time.is_none_or(|was| !was.matches(is)))
 }
 
 /// The pieces within `range` in which a file of `size` bytes differs from `sealed`. `tags` begin at
@@ -141,7 +142,7 @@ impl Judge<'_> {
         let mut has_other_time = false;
         if let (Kind::File(content), Kind::File(listed)) = (&sealed.kind, &found.0) {
             let facts = reading.map_or(listed, |reading| &reading.facts);
-            let cause = cause(content.time, facts.time);
+            let cause = cause(content, facts);
             let (differs, ranges) = match reading {
                 Some(reading) => self.content_differs(content, reading, has_failed),
                 None => (facts.size != content.size || cause == Some(Cause::Edited), None),

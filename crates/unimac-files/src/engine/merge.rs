@@ -6,6 +6,7 @@ use crate::error::Error;
 use crate::manifest::Entries;
 use crate::model::entry::{Content, Entry, Facts, Found, Kind};
 use crate::model::filter::Filter;
+use crate::model::join::Named;
 use crate::model::name::Name;
 use crate::source::local::is_litter;
 
@@ -13,8 +14,12 @@ use crate::source::local::is_litter;
 pub struct Pair {
     pub sealed: Option<Entry>,
     pub found: Option<Found>,
-    /// Which of the manifest's entries the recorded one is, from 0.
-    pub ordinal: usize,
+}
+
+impl Named for Pair {
+    fn name(&self) -> &Name {
+        self.name()
+    }
 }
 
 impl Pair {
@@ -52,8 +57,6 @@ impl Pair {
 pub struct Merge<'a, W> {
     pub walk: W,
     entries: Option<Entries>,
-    /// How many have been taken from them.
-    taken: usize,
     /// The next of each, once it has been read.
     found: Option<Found>,
     sealed: Option<Entry>,
@@ -65,7 +68,7 @@ pub struct Merge<'a, W> {
 
 impl<'a, W: Iterator<Item = Found>> Merge<'a, W> {
     pub fn new(walk: W, entries: Option<Entries>, filter: &'a Filter) -> Self {
-        Self { walk, entries, taken: 0, found: None, sealed: None, filter, blind_spot: None }
+        Self { walk, entries, found: None, sealed: None, filter, blind_spot: None }
     }
 
     fn pair(&mut self) -> Result<Option<Pair>, Error> {
@@ -87,14 +90,14 @@ impl<'a, W: Iterator<Item = Found>> Merge<'a, W> {
             self.sealed.take_if(|sealed| sealed.name.is_within(&found.name));
             self.blind_spot = Some(found.name.clone());
         }
-        Ok(Some(Pair { sealed, found, ordinal: self.taken.saturating_sub(1) }))
+        Ok(Some(Pair { sealed, found }))
     }
 
     fn next_sealed(&mut self) -> Result<Option<Entry>, Error> {
         let hidden =
             |name: &Name| self.blind_spot.as_ref().is_some_and(|folder| name.is_within(folder));
         let skipped = |entry: &Entry| !self.filter.checks(&entry.name) || hidden(&entry.name);
-        let mut entries = self.entries.iter_mut().flatten().inspect(|_| self.taken += 1);
+        let mut entries = self.entries.iter_mut().flatten();
         entries.find(|entry| !entry.as_ref().is_ok_and(skipped)).transpose()
     }
 }

@@ -20,9 +20,11 @@ mod listers;
 pub mod lookalike;
 pub mod merge;
 pub mod moves;
+pub mod noticed;
 pub mod plan;
 pub mod remote;
 pub mod report;
+pub mod suspects;
 pub mod tally;
 mod threads;
 mod walk;
@@ -34,14 +36,14 @@ use std::num::NonZero;
 pub use hash::{Hasher, feed_file};
 use job::{Job, Notes, Reading};
 use merge::{Merge, Pair};
-use moves::{Seen, Strays};
+use moves::{Strays, Unrecorded};
 use remote::Workers;
 use report::Observer;
 use walk::Walk;
 
 use crate::error::{Context, Error};
 use crate::manifest::Manifest;
-use crate::model::entry::Kind;
+use crate::model::entry::{Found, Kind};
 use crate::model::filter::Filter;
 use crate::source::Source;
 
@@ -64,6 +66,18 @@ pub struct Engine<'a> {
 pub fn threads_for(source: &dyn Source, wanted: Option<NonZero<usize>>) -> usize {
     let abilities = source.abilities();
     wanted.map_or(abilities.readers, NonZero::get).min(abilities.max_readers).clamp(1, MAX_THREADS)
+}
+
+/// Gives `each` every path of a tree, in order.
+pub fn walk_all(
+    source: &dyn Source,
+    filter: &Filter,
+    each: impl FnMut(Found),
+) -> std::io::Result<()> {
+    let threads = if source.abilities().prefers_long_reads { threads_for(source, None) } else { 1 };
+    listers::ahead(source, filter, threads, |listers| {
+        Walk::new(source, listers, filter).map(|walk| walk.for_each(each))
+    })
 }
 
 impl<'a> Engine<'a> {
@@ -128,7 +142,7 @@ impl<'a> Engine<'a> {
         self.read(steps, |index, reading| {
             let reading = reading.filter(|reading| reading.fault.is_none());
             if let (Kind::File(seen), Some(reading)) = (&mut strays.added[index].kind, reading) {
-                *seen = Seen { facts: reading.facts, tags: reading.fresh };
+                *seen = Unrecorded { facts: reading.facts, tags: reading.fresh };
             }
             Ok(())
         })

@@ -13,17 +13,24 @@ use crate::model::time::Time;
 
 /// What is known of a file that is not in the manifest.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Seen {
+pub struct Unrecorded {
     pub facts: Facts,
     /// Unless it was not read.
     pub tags: Option<Tags>,
+}
+
+impl Unrecorded {
+    /// Unless it was not read.
+    pub fn content(&self) -> Option<Content> {
+        Some(Content { size: self.facts.size, time: self.facts.time, tags: self.tags.clone()? })
+    }
 }
 
 /// The paths that are on one side only, each side in order.
 #[derive(Default)]
 pub struct Strays {
     pub missing: Vec<Entry>,
-    pub added: Vec<Entry<Seen>>,
+    pub added: Vec<Entry<Unrecorded>>,
     /// The folders that are recorded and not there.
     pub gone: HashSet<Name>,
 }
@@ -82,20 +89,28 @@ impl Strays {
 
     fn added_files(&self) -> impl Iterator<Item = File<'_>> {
         self.added.iter().enumerate().filter_map(|(index, entry)| {
-            let Seen { facts, tags } = entry.kind.file()?;
+            let Unrecorded { facts, tags } = entry.kind.file()?;
             Some(File::new(index, &entry.name, facts.size, facts.time, tags.as_ref()))
         })
     }
 
-    /// The added files that have not been read, and could be a missing one's content.
+    /// The added files that have not been read, and could be a missing one, or what is left of it.
     pub fn worth_reading(&self) -> Vec<(usize, Name, Facts)> {
         let sizes: HashSet<u64> = self.missing_files().map(|file| file.size).collect();
+        let times = BTreeSet::from_iter(
+            self.missing_files().filter_map(|file| Some(file.time?.in_nanos())),
+        );
+        let has_time =
+            |time: Time| time.matching().any(|range| times.range(range).next().is_some());
         let unread = self.added_files().filter(|file| file.tags.is_none());
         let with_facts = |File { index, .. }| {
             let Entry { name, kind, .. } = &self.added[index];
             Some((index, name.clone(), kind.file()?.facts.clone()))
         };
-        unread.filter(|file| sizes.contains(&file.size)).filter_map(with_facts).collect()
+        unread
+            .filter(|file| sizes.contains(&file.size) || file.time.is_some_and(has_time))
+            .filter_map(with_facts)
+            .collect()
     }
 
     pub fn moves(&self) -> Moves<'_> {
@@ -118,11 +133,12 @@ impl Strays {
         moves.pair_by(|file| file.content(), !only, any);
         moves.pair_by_time();
 
-        // Many packers give all their files one round time, so that alone is no sign of damage.
-        let has_cause = |missing: &File<'_>, added: &File<'_>| match cause(missing.time, added.time)
-        {
-            Some(Cause::Damaged) => missing.time.is_some_and(Time::is_precise),
-            cause => cause.is_some(),
+        // Many packers give all their files one round time, so that alone is no sign of a move.
+        let has_cause = |missing: &File<'_>, added: &File<'_>| {
+            missing
+                .time
+                .zip(added.time)
+                .is_some_and(|(was, is)| !was.matches(is) || was.is_precise())
         };
         moves.pair_by(|file| Some((file.base, file.size)), !only, has_cause);
         moves.pair_by(|file| Some(file.base), !only, has_cause);
@@ -181,6 +197,14 @@ impl<'a> File<'a> {
 }
 
 impl<'a> Moves<'a> {
+    /// Overrules what the added path was paired with.
+    pub fn pair_anew(&mut self, missing: usize, added: usize) {
+        if let Some(before) = self.origin[added].take().filter(|&before| before != missing) {
+            self.has_moved[before] = self.origin.contains(&Some(before));
+        }
+        self.pair(missing, added);
+    }
+
     fn pair(&mut self, missing: usize, added: usize) {
         (self.has_moved[missing], self.origin[added]) = (true, Some(missing));
     }
@@ -327,7 +351,7 @@ impl<'a> Moves<'a> {
     pub fn describe(&self, (from, to): (usize, usize), piece_size: u64) -> Option<Move> {
         let (from, to) = (&self.strays.missing[from], &self.strays.added[to]);
         let (Kind::File(sealed), Kind::File(seen)) = (&from.kind, &to.kind) else { return None };
-        let by_time = cause(sealed.time, seen.facts.time);
+        let by_time = cause(sealed, &seen.facts);
         let (cause, ranges) = match &seen.tags {
             Some(tags) if (seen.facts.size, tags) == (sealed.size, &sealed.tags) => {
                 (Some(Cause::Intact), None)
@@ -365,31 +389,5 @@ impl<'a> Moves<'a> {
             top.into_iter().for_each(|top| *tops.entry(top).or_default() += count);
         }
         tops.into_iter().map(|((from, to), files)| FolderMove { from, to, files }).collect()
-    }
-}
-
-/// Files whose lines are about to be lost, by their size and exact time.
-///
-/// A small file that is renamed and damaged has neither its name nor a piece left to be known by,
-/// so it is no move. But no new file has another's size and time to the nanosecond by chance.
-pub struct Doubles<'a> {
-    by_time: HashMap<(u64, Time), &'a Name>,
-    contents: HashSet<&'a Tags>,
-}
-
-impl<'a> Doubles<'a> {
-    pub fn of(entries: impl Iterator<Item = &'a Entry>) -> Self {
-        let (mut by_time, mut contents) = (HashMap::new(), HashSet::new());
-        for (name, content) in entries.filter_map(|entry| Some((&entry.name, entry.kind.file()?))) {
-            by_time
-                .extend(content.time.filter(|t| t.is_precise()).map(|t| ((content.size, t), name)));
-            contents.insert(&content.tags);
-        }
-        Self { by_time, contents }
-    }
-
-    /// The recorded file of which this is probably a damaged copy.
-    pub fn original(&self, size: u64, time: Option<Time>, tags: &Tags) -> Option<&'a Name> {
-        self.by_time.get(&(size, time?)).copied().filter(|_| !self.contents.contains(tags))
     }
 }

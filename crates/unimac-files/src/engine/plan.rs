@@ -24,7 +24,7 @@ pub fn plan(pair: &Pair, Purpose { trusts_times, consent, retags }: Purpose) -> 
         let change = if pair.sealed.is_some() { Change::Shape } else { Change::Added };
         return consent.takes(change).then(|| Job::new(pair.name(), facts));
     };
-    let cause = cause(sealed.time, facts.time);
+    let cause = cause(sealed, facts);
     let may_be_intact = facts.size == sealed.size || facts.size == Facts::UNKNOWN_SIZE;
     let may_be_taken = consent.takes(Change::Content(cause));
     let check = match may_be_intact {

@@ -55,6 +55,13 @@ pub enum Verdict {
     Incomplete,
 }
 
+impl Verdict {
+    /// That of two jobs together.
+    pub(crate) fn or_worse(self, other: Self) -> Self {
+        if self == Self::Differs || other == Self::Intact { self } else { other }
+    }
+}
+
 impl fmt::Display for Verdict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
@@ -110,6 +117,10 @@ pub struct Report {
     pub folder_moves: Vec<FolderMove>,
     /// False only after `salvage`, whose findings prove nothing.
     pub authenticated: bool,
+    /// By how many generations the place is behind the newest that is known.
+    pub behind: u64,
+    /// Why what was read may have come from a cache, and not from the disk.
+    pub cache_caveat: Option<String>,
 }
 
 impl Report {
@@ -135,13 +146,14 @@ impl Report {
             moves: Vec::new(),
             folder_moves: Vec::new(),
             authenticated: true,
+            behind: 0,
+            cache_caveat: None,
         }
     }
 
     pub(crate) fn count(&mut self, finding: &Finding) {
         self.settled += u64::from(finding.settled);
-        self.damaged +=
-            u64::from(finding.problem == Problem::Changed && finding.cause == Some(Cause::Damaged));
+        self.damaged += u64::from(finding.cause == Some(Cause::Damaged));
         *match finding.problem {
             Problem::Changed => &mut self.changed,
             Problem::Missing => &mut self.missing,

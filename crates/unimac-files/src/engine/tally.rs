@@ -3,7 +3,7 @@
 use super::judge::{Change, Judgement};
 use super::lookalike::Lookalikes;
 use super::merge::Pair;
-use super::moves::{Moves, Seen, Strays};
+use super::moves::{Moves, Strays, Unrecorded};
 use super::report::{Observer, Report, Verdict};
 use crate::error::Error;
 use crate::model::entry::{Entry, Kind};
@@ -114,6 +114,16 @@ impl<'a> Tally<'a> {
         self.report.folder_moves = moves.folders(&self.report.moves);
     }
 
+    /// A difference that has no finding of its own is not accepted.
+    pub fn refuse(&mut self) {
+        self.differs = true;
+    }
+
+    /// A copy that lacks some of what was chosen for it is not intact, whatever else is found.
+    pub fn demand_all_chosen(&mut self) {
+        self.differs |= self.report.header.lacks() > 0;
+    }
+
     /// Whether most intact files have new times, as after a copy that did not keep them.
     pub fn times_are_lost(&self) -> bool {
         self.retimed > 1 && 2 * self.retimed > self.intact
@@ -164,7 +174,7 @@ impl Strays {
                 let seen = kind.with(|listed| {
                     let facts = reading.map_or(listed, |reading| &reading.facts);
                     let tags = reading.and_then(|reading| reading.fresh.clone());
-                    Some(Seen { facts: facts.clone(), tags })
+                    Some(Unrecorded { facts: facts.clone(), tags })
                 });
                 self.added.extend(seen.map(|kind| Entry {
                     name: pair.name().clone(),

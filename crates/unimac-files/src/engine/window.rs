@@ -9,7 +9,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use super::answer::answer;
-use super::crew::{Appetite, Closing, Crew};
+use super::crew::{Closing, Crew, Portions};
 use super::job::{Answer, Job, Reading};
 use super::links::Links;
 use super::threads::Threads;
@@ -62,24 +62,24 @@ pub fn run<T>(
     mut steps: impl Iterator<Item = Result<Step<T>, Error>>,
     mut judge: impl FnMut(T, Option<Reading>) -> Result<(), Error>,
 ) -> Result<(), Error> {
-    let (threads, appetite, capacity, patience) = match engine.workers {
+    let (threads, portions, capacity, patience) = match engine.workers {
         None => {
-            let appetite =
-                Appetite { shares: 2 * engine.threads + 1, least: 0, most: 2 << 20, low: 768 };
-            (engine.threads, appetite, WINDOW, Duration::from_millis(1))
+            let portions =
+                Portions { shares: 2 * engine.threads + 1, least: 0, most: 2 << 20, low: 768 };
+            (engine.threads, portions, WINDOW, Duration::from_millis(1))
         }
         Some(workers) => {
             // Two tasks for each worker, so that one travels while the other is read.
             let threads = (2 * workers.width()).clamp(2, super::MAX_THREADS);
             let (least, most) = (remote::SMALL_TASK, remote::LARGE_TASK);
-            let appetite = Appetite { shares: threads, least, most, low: usize::MAX };
-            (threads, appetite, 16 * WINDOW, Duration::from_millis(100))
+            let portions = Portions { shares: threads, least, most, low: usize::MAX };
+            (threads, portions, 16 * WINDOW, Duration::from_millis(100))
         }
     };
     // A run that is killed loses the spans that it has begun, so one that keeps notes has short ones.
     let reads_long = engine.source.abilities().prefers_long_reads && engine.notes.is_none();
     let longest_span = if reads_long { LONG_SPAN } else { SPAN };
-    let crew = Crew::new(appetite);
+    let crew = Crew::new(portions);
     thread::scope(|scope| {
         let mut readers = Threads::new(scope);
         let _closing = Closing(&crew);
@@ -105,7 +105,7 @@ pub fn run<T>(
             }
             if engine.observer.is_cancelled() || crew.is_closed() {
                 return Err(Error::cancelled());
-            } else if window.unsent_cost >= appetite.most || sent.elapsed() >= patience {
+            } else if window.unsent_cost >= portions.most || sent.elapsed() >= patience {
                 window.exchange(threads)?;
                 sent = Instant::now();
             }

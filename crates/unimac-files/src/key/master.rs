@@ -133,7 +133,12 @@ impl MasterKey {
         self.hmac(&format!("{format} seal"))
     }
 
-    /// The seal of a file in the state folder.
+    /// The seal of a record.
+    pub(crate) fn record_seal(&self) -> Hmac<Sha256> {
+        self.hmac("2 record")
+    }
+
+    /// The seal of unfinished work, and of the files of a state folder of version 1.
     pub(crate) fn state_seal(&self) -> Hmac<Sha256> {
         self.hmac("2 state")
     }

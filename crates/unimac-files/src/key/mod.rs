@@ -18,6 +18,12 @@ pub struct Scheme {
     pub piece_size: Option<u64>,
 }
 
+impl std::fmt::Display for Scheme {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} {} {}", self.key_id, self.algorithm, self.piece_size.unwrap_or(0))
+    }
+}
+
 impl Scheme {
     /// As plain values, which can travel.
     pub fn to_parts(self) -> ([u8; 8], Algorithm, Option<u64>) {

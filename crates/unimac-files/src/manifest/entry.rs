@@ -1,23 +1,28 @@
 //! The lines that describe one path.
 
-use std::fmt;
+use std::{fmt, io};
 
+use serde::{Deserialize, Serialize};
 use smallvec::{SmallVec, smallvec};
 
+use super::block::Block;
 use super::header::Header;
-use super::{hex, number, value, word};
+use super::spool::SPOOL;
+use super::{PIECE_LINE, hex, number, value, word};
+use crate::error::{Context, Error};
 use crate::model::entry::{Content, Entry, Kind, PieceTag, Special, Tags, piece_count};
 use crate::model::escape::{Escaped, unescape};
 use crate::model::name::Name;
 use crate::model::time::Time;
 
 /// What the header says of the form of the entries.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Layout {
     pub modes: bool,
     /// `None` in format 1.
     pub piece_size: Option<u64>,
     /// Of the nonce and the tag in format 1, if the algorithm is known.
+    #[serde(skip)]
     pub lengths: Option<(usize, usize)>,
 }
 
@@ -99,13 +104,31 @@ impl Layout {
         }
         let time = match word(line) {
             b"-" => None,
-            field => Some(time(field).ok_or(Field::Time)?),
+            field => Some(Time::parse(field).ok_or(Field::Time)?),
         };
         Ok(Content {
             size,
             time,
             tags: Tags::Pieces(smallvec![hex(word(line)).ok_or(Field::Tag)?]),
         })
+    }
+
+    /// A whole entry, from lines that have been checked.
+    pub fn parse_block(self, block: &Block) -> Result<Entry, Error> {
+        let (line, pieces) = block.split();
+        let parse = || {
+            let mut entry = self.parse(line)?;
+            if let Kind::File(Content { tags: Tags::Pieces(tags), .. }) = &mut entry.kind {
+                tags.reserve_exact(pieces.len() / PIECE_LINE);
+                for line in pieces.as_chunks::<PIECE_LINE>().0 {
+                    tags.push(parse_piece(&line[..PIECE_LINE - 1])?);
+                }
+            }
+            Ok(entry)
+        };
+        parse()
+            .map_err(|_: Field| io::Error::from(io::ErrorKind::InvalidData))
+            .cannot("read", SPOOL)
     }
 
     /// How many `piece` lines follow the entry's own.
@@ -131,13 +154,6 @@ impl Layout {
 
 pub fn parse_piece(line: &[u8]) -> Result<PieceTag, Field> {
     hex(value(line, "piece").ok_or(Field::Type)?).ok_or(Field::Tag)
-}
-
-fn time(field: &[u8]) -> Option<Time> {
-    let (seconds, nanos) = field.split_at_checked(field.len().checked_sub(10)?)?;
-    let digits = nanos.strip_prefix(b".").filter(|digits| digits[0].is_ascii_digit())?;
-    let seconds = str::from_utf8(seconds).ok()?.parse().ok()?;
-    Some(Time { seconds, nanos: number(digits, 10)? as u32 })
 }
 
 fn bytes(field: &[u8], len: Option<usize>) -> Option<SmallVec<[u8; 16]>> {

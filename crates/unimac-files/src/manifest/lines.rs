@@ -74,6 +74,25 @@ impl<R: BufRead> Lines<R> {
         }
     }
 
+    /// Hands `take` up to `most` of the next lines, as far as they are at hand, have `N` bytes with
+    /// their line feed, and `fit`. Says how many those were.
+    pub fn take_run<const N: usize, E>(
+        &mut self,
+        most: u64,
+        fit: impl Fn(&[u8; N]) -> bool,
+        take: impl FnOnce(&[u8]) -> Result<(), E>,
+    ) -> Result<u64, E> {
+        // The next `advance` meets the same error.
+        let Some(Ok(available)) = (most > 0).then(|| self.input.fill_buf()) else { return Ok(0) };
+        let lines = available.as_chunks().0.iter().zip(0..most);
+        let count = lines.take_while(|(line, _)| fit(line)).count();
+        take(&available[..N * count])?;
+        self.input.consume(N * count);
+        self.len += (N * count) as u64;
+        self.line_feeds += count as u64;
+        Ok(count as u64)
+    }
+
     /// With its outer blanks.
     pub fn whole_line(&self) -> &[u8] {
         &self.line

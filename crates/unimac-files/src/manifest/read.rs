@@ -8,16 +8,17 @@ use hmac::{Hmac, Mac};
 use sha2::Sha256;
 
 use super::entry::{Field, Hex, Layout, parse_piece};
-use super::header::{Header, TreeId, is_allowed, is_piece_size};
+use super::header::{Follows, Header, TreeId, is_allowed, is_piece_size};
 use super::lines::{LineError, Lines, decoded};
-use super::sealed::Manifest;
+use super::sealed::{GenerationId, Manifest, is_own_folder};
 use super::spool::{IN_MEMORY, Spooling};
-use super::{FORMATS, MAGIC, MAX_LEN, MAX_LINE_LEN, hex, number, value};
+use super::{FORMATS, MAGIC, MAX_LEN, MAX_LINE_LEN, PIECE_LINE, hex, number, value};
 use crate::error::{Context, Error, ErrorKind, Flaw, cannot};
 use crate::key::master::{KeyId, MasterKey};
 use crate::model::escape::{printable, unescape};
 use crate::model::filter::Excludes;
 use crate::model::name::{MAX_DEPTH, Name};
+use crate::model::text::Id;
 
 /// `len` is the length of `input`, where that is known beforehand. `place` is for messages.
 pub fn open(
@@ -26,9 +27,34 @@ pub fn open(
     key: &MasterKey,
     place: &dyn Display,
 ) -> Result<Manifest, Error> {
-    let lines = Lines::new(decoded(input).cannot("read the manifest", place)?);
-    let mut parser =
-        Parser { lines, seal: key.seal(1), copy: Spooling::new(), place, mishap: None };
+    read(Parser::new(input, key, place, Spooling::new())?, len, key)
+}
+
+/// As [`open`], for a run that goes through it several times and writes it anew. That is quicker,
+/// and spares the disk, if all but the largest manifests stay in memory.
+pub fn open_to_edit(
+    input: impl Read,
+    len: Option<u64>,
+    key: &MasterKey,
+    place: &dyn Display,
+) -> Result<Manifest, Error> {
+    read(Parser::new(input, key, place, Spooling::in_memory_up_to(256 << 20))?, len, key)
+}
+
+/// What a manifest under another key claims, with the generation that it claims to be. It has no
+/// seal, and nothing in it may be believed.
+pub fn open_unchecked(
+    input: impl Read,
+    key: &MasterKey,
+    place: &dyn Display,
+) -> Result<(Manifest, GenerationId), Error> {
+    let parser = Parser { checks: false, ..Parser::new(input, key, place, Spooling::new())? };
+    let claimed = read(parser, None, key)?;
+    Ok((Manifest { seal: None, ..claimed.clone() }, claimed.generation()))
+}
+
+fn read(mut parser: Parser<'_>, len: Option<u64>, key: &MasterKey) -> Result<Manifest, Error> {
+    let place = parser.place;
     if len.is_some_and(|len| len > MAX_LEN) {
         return Err(parser.refusal(LineError::LongText));
     }
@@ -90,8 +116,10 @@ fn mishap(line: &[u8]) -> Option<&'static str> {
     }
 }
 
-struct Parser<'a, R> {
-    lines: Lines<R>,
+struct Parser<'a> {
+    lines: Lines<Box<dyn BufRead + 'a>>,
+    /// Whether the key and the seal must be right.
+    checks: bool,
     /// These two have taken in every line before the current one.
     seal: Hmac<Sha256>,
     copy: Spooling,
@@ -100,7 +128,17 @@ struct Parser<'a, R> {
     mishap: Option<(u64, &'static str)>,
 }
 
-impl<R: BufRead> Parser<'_, R> {
+impl<'a> Parser<'a> {
+    fn new(
+        input: impl Read + 'a,
+        key: &MasterKey,
+        place: &'a dyn Display,
+        copy: Spooling,
+    ) -> Result<Self, Error> {
+        let lines = Lines::new(Box::new(decoded(input).cannot("read the manifest", place)?) as _);
+        Ok(Self { lines, checks: true, seal: key.seal(1), copy, place, mishap: None })
+    }
+
     fn line(&self) -> &[u8] {
         self.lines.line()
     }
@@ -113,11 +151,14 @@ impl<R: BufRead> Parser<'_, R> {
 
     /// Counts the current line towards the seal, and moves on.
     fn accept(&mut self) -> Result<(), Error> {
-        for text in [self.lines.line(), b"\n"] {
+        self.take_in().and_then(|()| self.advance())
+    }
+
+    fn take_in(&mut self) -> Result<(), Error> {
+        [self.lines.line(), b"\n"].into_iter().try_for_each(|text| {
             self.seal.update(text);
-            self.copy.write(text)?;
-        }
-        self.advance()
+            self.copy.write(text)
+        })
     }
 
     fn flawed(&self, flaw: Flaw, what: impl Display) -> Error {
@@ -200,9 +241,9 @@ impl<R: BufRead> Parser<'_, R> {
         self.accept()?;
         let algorithm = (self.lines.number, self.field("algorithm", text)?);
         let (theirs, ours) = (KeyId(self.peek("key-id", hex)?), key.id());
-        if theirs == ours {
+        if theirs == ours || !self.checks {
             self.accept()?;
-            return self.after_key_id(format, algorithm, ours);
+            return self.after_key_id(format, algorithm, theirs);
         }
         let (place, damaged) = (self.place, self.altered("gives the wrong key id"));
         // A small one is worth reading on: if the seal is good with our id in that line, the key is
@@ -227,20 +268,21 @@ impl<R: BufRead> Parser<'_, R> {
         let (created, label) = (self.field("created", text)?, self.field("label", text)?);
         let (mut tree, mut generation, mut piece_size) = (None, None, None);
         if format == 2 {
-            tree = Some(TreeId(self.field("tree", hex)?));
+            tree = Some(TreeId(self.field("tree", Id::parse)?));
             generation = Some(self.field("generation", |v| number(v, 10).filter(|&n| n > 0))?);
             let size = |value: &[u8]| number(value, 10).filter(|&size| is_piece_size(size));
             piece_size = Some(self.field("piece-size", size)?);
         }
         let modes = self.flag("modes")?;
         let follow_links = format == 2 && self.flag("follow-links")?;
-        let patterns = self.patterns()?;
+        let follows = if format == 2 { self.follows()? } else { None };
+        let patterns = self.repeated("exclude", text)?;
 
         let algorithm = algorithm_name.parse().ok().filter(|&algorithm| is_allowed(algorithm));
         let lengths =
             algorithm.map(|known: unimac::Algorithm| (known.nonce_len(), known.tag_len()));
         let start = self.copy.len;
-        let (paths, bytes) = self.entries(Layout { modes, piece_size, lengths })?;
+        let (paths, bytes, has_own_folder) = self.entries(Layout { modes, piece_size, lengths })?;
         let entries = start..self.copy.len;
         let seal = self.check_seal(algorithm.is_none().then_some(algorithm_line))?;
 
@@ -262,49 +304,83 @@ impl<R: BufRead> Parser<'_, R> {
             generation,
             piece_size,
             follow_links,
+            follows,
         };
-        let (len, text) = (self.copy.len, self.copy.finish()?);
-        Ok(Manifest { header, excludes, seal: Some(seal), paths, bytes, text, len, entries })
+        let (seal, text) = (Some(seal), self.copy.finish()?);
+        Ok(Manifest { header, excludes, seal, paths, bytes, has_own_folder, text, entries })
     }
 
-    fn patterns(&mut self) -> Result<Vec<String>, Error> {
-        let (mut patterns, mut len) = (Vec::new(), 0);
-        while value(self.line(), "exclude").is_some() {
+    fn follows(&mut self) -> Result<Option<Follows>, Error> {
+        if value(self.line(), "follows").is_none() {
+            return Ok(None);
+        }
+        let seal = self.field("follows", Id::parse)?;
+        let is_partial = value(self.line(), "partial").is_some();
+        let partial = is_partial.then(|| self.field("partial", |v| number(v, 10))).transpose()?;
+        let only = self.repeated("only", |field| Name::parse(&unescape(field)?))?;
+        Ok(Some(Follows { seal, partial, only }))
+    }
+
+    fn repeated<T>(&mut self, name: &str, parse: fn(&[u8]) -> Option<T>) -> Result<Vec<T>, Error> {
+        let (mut values, mut len) = (Vec::new(), 0);
+        while value(self.line(), name).is_some() {
             // These stay in memory, so together they get the limit of one line.
             len += self.line().len();
             if len > MAX_LINE_LEN {
                 return Err(self.refusal(LineError::LongLine));
             }
-            patterns.push(self.field("exclude", text)?);
+            values.push(self.field(name, parse)?);
         }
-        Ok(patterns)
+        Ok(values)
     }
 
-    /// Checks the entries. Returns their number, and the sum of their sizes.
-    fn entries(&mut self, layout: Layout) -> Result<(u64, u64), Error> {
-        let (mut previous, mut paths, mut bytes) = (None::<Name>, 0, 0_u64);
+    /// Checks the entries. Returns their number, the sum of their sizes, and whether one is `.unimac`.
+    fn entries(&mut self, layout: Layout) -> Result<(u64, u64, bool), Error> {
+        let (mut previous, mut paths, mut bytes, mut has_own_folder) =
+            (None::<Name>, 0, 0_u64, false);
         while value(self.line(), "seal").is_none() {
             let entry = layout.parse(self.line()).map_err(|field| self.bad_field(field))?;
             if previous.is_some_and(|previous| previous >= entry.name) {
                 let what = "repeats a path, or its path is out of order with the one above";
                 return Err(self.altered(what));
             }
-            let line = self.lines.number;
-            self.accept()?;
-            for _ in 0..layout.further_pieces(&entry) {
+            let (line, mut left) = (self.lines.number, layout.further_pieces(&entry));
+            loop {
+                left -= self.accept_with_pieces(left)?;
+                if left == 0 {
+                    break;
+                }
                 parse_piece(self.line()).map_err(|field| match field {
                     Field::Type => self.unexpected(format!(
                         "should be a piece of the file on line {line}, going by the size there"
                     )),
                     field => self.bad_field(field),
                 })?;
-                self.accept()?;
+                left -= 1;
             }
             paths += 1;
             bytes = bytes.saturating_add(entry.kind.file().map_or(0, |content| content.size));
+            has_own_folder |= is_own_folder(&entry.name);
             previous = Some(entry.name);
         }
-        Ok((paths, bytes))
+        Ok((paths, bytes, has_own_folder))
+    }
+
+    /// Accepts the current line, and up to `most` canonical `piece` lines after it, which it counts.
+    /// Those are nearly all of a large archive's manifest, so they are taken a buffer at a time.
+    fn accept_with_pieces(&mut self, most: u64) -> Result<u64, Error> {
+        self.take_in()?;
+        let is_piece = |line: &[u8; PIECE_LINE]| {
+            let is_digit = |all, byte: &u8| all & matches!(byte, b'0'..=b'9' | b'a'..=b'f');
+            let digits = line.strip_prefix(b"piece ").and_then(|rest| rest.strip_suffix(b"\n"));
+            digits.is_some_and(|digits| digits.iter().fold(true, is_digit))
+        };
+        let (seal, copy) = (&mut self.seal, &mut self.copy);
+        let count = self.lines.take_run(most, is_piece, |text| {
+            seal.update(text);
+            copy.write(text)
+        })?;
+        self.advance().map(|()| count)
     }
 
     fn bad_field(&self, field: Field) -> Error {
@@ -331,7 +407,7 @@ impl<R: BufRead> Parser<'_, R> {
         if !self.line().is_empty() {
             return Err(self.altered("comes after the seal"));
         }
-        if self.seal.clone().verify(&claimed.into()).is_err() {
+        if self.checks && self.seal.clone().verify(&claimed.into()).is_err() {
             let hint = suspect.map(|line| format!(", and line {line} names no known algorithm"));
             let what = "has been altered: its seal does not match its contents";
             return Err(self.flawed(Flaw::Damaged, format!("{what}{}", hint.unwrap_or_default())));

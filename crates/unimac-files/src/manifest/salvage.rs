@@ -16,6 +16,7 @@ use crate::error::{Context, Error, Flaw, cannot};
 use crate::key::master::{KeyId, MasterKey};
 use crate::model::entry::{Content, Entry, Kind, Tags};
 use crate::model::filter::Excludes;
+use crate::model::text::Id;
 
 /// The entries that still parse, and the numbers of the lines that were passed over.
 pub fn salvage(
@@ -24,16 +25,16 @@ pub fn salvage(
     place: &dyn Display,
 ) -> Result<(Manifest, Skipped), Error> {
     let lines = Lines::new(decoded(input).cannot("read the manifest", place)?);
-    let mut wreck = Wreck { lines, place, skipped: Skipped::default() };
-    wreck.advance()?;
-    let header = wreck.header(key)?;
+    let mut salvager = Salvager { lines, place, skipped: Skipped::default() };
+    salvager.advance()?;
+    let header = salvager.header(key)?;
     let (layout, mut writer) = (Layout::of(&header), Writer::unsealed(&header)?);
 
     // A damaged path may sort far ahead, so an entry is held until the next shows that it fits.
     let (mut last, mut held) = (None, None::<(u64, Entry)>);
-    while let Some((line, entry)) = wreck.entry(layout)? {
+    while let Some((line, entry)) = salvager.entry(layout)? {
         if last.as_ref().is_some_and(|last| entry.name <= *last) {
-            wreck.skipped.add(line);
+            salvager.skipped.add(line);
             continue;
         }
         let next = entry.name.clone();
@@ -42,12 +43,12 @@ pub fn salvage(
                 writer.push(&fits)?;
                 last = Some(fits.name);
             }
-            Some((line, _)) => wreck.skipped.add(line),
+            Some((line, _)) => salvager.skipped.add(line),
             None => {}
         }
     }
     held.iter().try_for_each(|(_, entry)| writer.push(entry))?;
-    Ok((writer.finish()?, wreck.skipped))
+    Ok((writer.finish()?, salvager.skipped))
 }
 
 /// Lines that could not be used.
@@ -65,13 +66,13 @@ impl Skipped {
     }
 }
 
-struct Wreck<'a, R> {
+struct Salvager<'a, R> {
     lines: Lines<R>,
     place: &'a dyn Display,
     skipped: Skipped,
 }
 
-impl<R: BufRead> Wreck<'_, R> {
+impl<R: BufRead> Salvager<'_, R> {
     fn advance(&mut self) -> Result<(), Error> {
         loop {
             match self.lines.advance() {
@@ -95,7 +96,7 @@ impl<R: BufRead> Wreck<'_, R> {
     /// A setting that is lost keeps its default, and one that has a wrong byte is put right.
     fn header(&mut self, key: &MasterKey) -> Result<Header, Error> {
         const FIELDS: &str = "unimac-manifest algorithm key-id created label tree generation \
-                              piece-size modes follow-links exclude";
+                              piece-size modes follow-links follows partial only exclude";
         let mut header = Header::first(key, "unknown".into())?;
         header.created = "unknown".into();
         let (mut known, mut has_pieces, mut excluded) = (0, false, 0);
@@ -121,7 +122,7 @@ impl<R: BufRead> Wreck<'_, R> {
                 },
                 Some("created") => header.created = short_text(rest).unwrap_or(header.created),
                 Some("label") => header.label = short_text(rest).unwrap_or(header.label),
-                Some("tree") => header.tree = hex(rest).map(TreeId),
+                Some("tree") => header.tree = Id::parse(rest).map(TreeId),
                 Some("generation") => header.generation = number(rest, 10),
                 Some("piece-size") => {
                     let sizes = (0..u64::BITS).map(|n| 1 << n).filter(|n| PIECE_SIZES.contains(n));
@@ -215,13 +216,13 @@ fn nearest<T: Display>(candidates: impl IntoIterator<Item = T>, text: &[u8]) -> 
 /// The tree that a manifest says it is of. It serves only to look for a spare.
 pub fn tree_claimed(input: impl Read) -> Option<TreeId> {
     let mut lines = Lines::new(decoded(input).ok()?);
-    (0..8).find_map(|_| hex(value(lines.advance().ok()?, "tree")?).map(TreeId))
+    (0..8).find_map(|_| Id::parse(value(lines.advance().ok()?, "tree")?).map(TreeId))
 }
 
 /// Where `damaged` first differs from `good`, in words, if it is a damaged copy of that very manifest.
 pub fn first_difference(damaged: impl Read, good: &Manifest) -> Option<String> {
     let mut theirs = Lines::new(decoded(damaged).ok()?);
-    let mut ours = Lines::new(decoded(good.text().0).ok()?);
+    let mut ours = Lines::new(decoded(good.text()).ok()?);
     while theirs.advance().ok()? == ours.advance().ok()? {
         if ours.line().is_empty() {
             return None;

@@ -1,13 +1,15 @@
 //! A manifest that has been read or written, and its entries.
 
-use std::io::{self, BufRead, BufReader, Read};
+use serde::{Deserialize, Serialize};
 
-use super::entry::{Layout, parse_piece};
+use super::block::Blocks;
+use super::entry::Layout;
 use super::header::Header;
-use super::spool::{SPOOL, Spool};
+use super::spool::{SPOOL, Text};
 use crate::error::{Context, Error};
-use crate::model::entry::{Content, Entry, Kind, Tags};
-use crate::model::filter::Excludes;
+use crate::model::entry::Entry;
+use crate::model::filter::{Excludes, OWN_FOLDER};
+use crate::model::text::Id;
 
 /// A manifest whose seal has been checked or made here. The only other way to get one is to
 /// [`salvage`](super::salvage) it, and then it has no seal.
@@ -19,88 +21,67 @@ pub struct Manifest {
     /// How many entries it has, and the sum of its files' sizes.
     pub paths: u64,
     pub bytes: u64,
+    /// Whether it records a `.unimac` of the user's, as a manifest from before that folder may.
+    pub has_own_folder: bool,
     /// Its canonical lines, and where among their bytes the entries are.
-    pub(super) text: Spool,
-    pub(super) len: u64,
+    pub(super) text: Text,
     pub(super) entries: std::ops::Range<u64>,
 }
 
+/// One state of a tree. Two places that were changed on their own may share a number, but not a seal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct GenerationId {
+    /// 0 in format 1.
+    pub number: u64,
+    pub seal: Id<32>,
+}
+
 impl Manifest {
+    pub fn blocks(&self) -> Blocks {
+        Blocks::new(&self.text.part(self.entries.clone()))
+    }
+
     pub fn entries(&self) -> Entries {
-        let mut text = self.text.clone();
-        text.position = self.entries.start;
-        let text = text.take(self.entries.end - self.entries.start);
-        let input = BufReader::with_capacity(64 << 10, text);
-        Entries { input, line: Vec::new(), layout: Layout::of(&self.header) }
+        Entries { blocks: self.blocks(), layout: Layout::of(&self.header) }
     }
 
     /// Whether it describes one file, and not a folder.
     pub fn is_of_a_file(&self) -> bool {
-        self.entries().flatten().next().is_some_and(|entry| entry.name.is_root())
+        self.blocks().flatten().next().is_some_and(|block| block.name.is_root())
     }
 
-    /// All of it, as it is stored, and its length.
-    pub fn text(&self) -> (impl Read + Clone + use<>, u64) {
-        (self.text.clone(), self.len)
+    /// All of it, as it is stored.
+    pub fn text(&self) -> Text {
+        self.text.clone()
     }
+
+    /// The lines above its entries.
+    pub fn header_text(&self) -> Result<String, Error> {
+        std::io::read_to_string(self.text.part(0..self.entries.start)).cannot("read", SPOOL)
+    }
+
+    /// The generation that it is, or that it follows.
+    pub fn generation(&self) -> GenerationId {
+        let own = Id(self.seal.unwrap_or_default());
+        let seal = self.header.follows.as_ref().map_or(own, |follows| follows.seal);
+        GenerationId { number: self.header.generation.unwrap_or(0), seal }
+    }
+}
+
+pub(super) fn is_own_folder(name: &crate::model::name::Name) -> bool {
+    name.as_bytes() == OWN_FOLDER.as_bytes()
 }
 
 /// The entries of a [`Manifest`], in order.
 pub struct Entries {
-    input: BufReader<io::Take<Spool>>,
-    line: Vec<u8>,
+    blocks: Blocks,
     layout: Layout,
-}
-
-impl Entries {
-    /// Passes over the entries that come next in both, as far as that is quick, and counts them.
-    pub fn skip_common(&mut self, other: &mut Self) -> Result<u64, Error> {
-        let ours = self.input.fill_buf().cannot("read", SPOOL)?;
-        let theirs = other.input.fill_buf().cannot("read", SPOOL)?;
-        let (mut skipped, mut len, mut start) = (0, 0, 0);
-        for end in memchr::memchr_iter(b'\n', ours) {
-            let line = &ours[start..=end];
-            if theirs.get(start..=end) != Some(line) {
-                break;
-            }
-            // Only when the next entry begins is it known that no piece of the last one differs.
-            if start > 0 && !line.starts_with(b"piece ") {
-                (skipped, len) = (skipped + 1, start);
-            }
-            start = end + 1;
-        }
-        self.input.consume(len);
-        other.input.consume(len);
-        Ok(skipped)
-    }
-
-    fn line(&mut self) -> io::Result<&[u8]> {
-        self.line.clear();
-        self.input.read_until(b'\n', &mut self.line)?;
-        Ok(self.line.strip_suffix(b"\n").unwrap_or_default())
-    }
-
-    fn entry(&mut self) -> io::Result<Option<Entry>> {
-        let (layout, invalid) = (self.layout, |_| io::ErrorKind::InvalidData);
-        let mut entry = match self.line()? {
-            b"" => return Ok(None),
-            line => layout.parse(line).map_err(invalid)?,
-        };
-        let further = layout.further_pieces(&entry);
-        if let Kind::File(Content { tags: Tags::Pieces(tags), .. }) = &mut entry.kind {
-            tags.reserve_exact(further as usize);
-            for _ in 0..further {
-                tags.push(parse_piece(self.line()?).map_err(invalid)?);
-            }
-        }
-        Ok(Some(entry))
-    }
 }
 
 impl Iterator for Entries {
     type Item = Result<Entry, Error>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        self.entry().cannot("read", SPOOL).transpose()
+        Some(self.blocks.next()?.and_then(|block| self.layout.parse_block(&block)))
     }
 }

@@ -3,6 +3,7 @@
 use std::io;
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::name::Name;
@@ -40,7 +41,7 @@ pub enum Special {
 }
 
 /// What a manifest says of a file's bytes. None of it is secret.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Content {
     pub size: u64,
     /// Format 1 has none.
@@ -81,12 +82,6 @@ pub struct Facts {
 impl Facts {
     /// The size of a stream that has not ended yet.
     pub(crate) const UNKNOWN_SIZE: u64 = u64::MAX;
-
-    /// Whether the two have one size and time. A new name for a file, or the loss of one, changes
-    /// neither.
-    pub(crate) fn is_like(&self, other: &Self) -> bool {
-        (self.size, self.time) == (other.size, other.time)
-    }
 }
 
 /// The type and the permission bits of a path.

@@ -2,8 +2,12 @@
 
 use globset::{Candidate, GlobBuilder, GlobSet};
 
+use super::entry::Entry;
 use super::escape::printable;
 use super::name::Name;
+
+/// The folder at the top of a place in which unimac keeps its records.
+pub const OWN_FOLDER: &str = ".unimac";
 
 /// The patterns are compiled together, in memory that is some hundred times their length. Those
 /// that are plain names, or `*.` and an extension, need no compiling and do not count.
@@ -125,6 +129,8 @@ pub struct Filter {
     pub excludes: Excludes,
     /// The manifest in use, if it lies in the tree.
     pub manifest: Option<Name>,
+    /// Whether a top-level [`OWN_FOLDER`] is the user's data, and so a part of the tree.
+    pub enters_own_folder: bool,
     pub only: Parts,
     /// Names before this one are passed over.
     pub start: Name,
@@ -139,8 +145,14 @@ impl Filter {
                 && (*name >= self.start || self.start.is_within(name))
         };
         self.manifest.as_ref() != Some(name)
+            && (self.enters_own_folder || name.as_bytes() != OWN_FOLDER.as_bytes())
             && !self.excludes.matches(name, is_folder == Some(true))
             && (self.checks(name) || on_the_way())
+    }
+
+    /// Whether `entry` is among what was asked for, or is a folder on the way there.
+    pub fn includes(&self, entry: &Entry) -> bool {
+        self.checks(&entry.name) || entry.kind.is_dir() && self.only.has_one_below(&entry.name)
     }
 
     /// Whether `name` is among what was asked for.

@@ -63,6 +63,11 @@ impl Name {
         memchr::memrchr_iter(b'/', &self.0).map(|slash| &self.0[..slash])
     }
 
+    /// The folders above it, outermost first, without the root.
+    pub(crate) fn folders(&self) -> impl Iterator<Item = Self> {
+        memchr::memchr_iter(b'/', &self.0).map(|slash| Self(self.0[..slash].into()))
+    }
+
     pub(crate) fn base(&self) -> &[u8] {
         self.split_last().1
     }

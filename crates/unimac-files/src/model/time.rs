@@ -31,6 +31,16 @@ impl Time {
         Some(Self { seconds, nanos: nanos.rem_euclid(SECOND) as u32 })
     }
 
+    /// Undoes its display.
+    pub(crate) fn parse(text: &[u8]) -> Option<Self> {
+        let (seconds, nanos) = str::from_utf8(text).ok()?.split_once('.')?;
+        let is_plain = nanos.len() == 9 && nanos.as_bytes()[0].is_ascii_digit();
+        Some(Self {
+            seconds: seconds.parse().ok()?,
+            nanos: nanos.parse().ok().filter(|_| is_plain)?,
+        })
+    }
+
     pub(crate) fn in_nanos(self) -> i128 {
         i128::from(self.seconds) * SECOND + i128::from(self.nanos)
     }

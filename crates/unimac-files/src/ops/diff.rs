@@ -1,7 +1,5 @@
 //! `diff`: compare two manifests.
 
-use std::cmp::Ordering;
-
 use crate::engine::job::{Job, Reading};
 use crate::engine::judge::{Change, Judge};
 use crate::engine::merge::Pair;
@@ -10,10 +8,12 @@ use crate::engine::report::{Observer, Report};
 use crate::engine::tally::Tally;
 use crate::error::{Error, ErrorKind};
 use crate::key::master::MasterKey;
-use crate::manifest::Manifest;
+use crate::manifest::block::Block;
+use crate::manifest::{Layout, Manifest};
 use crate::model::entry::{Entry, Facts, Found};
 use crate::model::filter::Filter;
-use crate::run::opening::demand_format_2;
+use crate::model::join::join;
+use crate::run::archive::demand_format_2;
 use crate::run::site::{Intent, Site};
 use crate::source::place::Place;
 
@@ -50,31 +50,26 @@ pub fn diff(
              `unimac verify TREE -m MANIFEST` compares a tree with either"
         )));
     }
+    if !before.header.is_complete() {
+        observer.warning(&format!("{old} is a partial copy"));
+    }
     let (filter, piece_size) = (Filter::default(), after.header.piece_size);
     let judge = Judge { filter: &filter, piece_size, keeps_entries: true, modes: true };
     Tally::new(Report::new(place, after.header.clone()), observer).run(|tally| {
-        let (mut olds, mut news, mut strays) =
-            (before.entries(), after.entries(), Strays::default());
-        let (mut old, mut new) = (None::<Entry>, None::<Entry>);
-        while !observer.is_cancelled() {
-            if old.is_none() && new.is_none() {
-                tally.add_intact(olds.skip_common(&mut news)?);
+        let mut strays = Strays::default();
+        let parse = |block: Option<Block>, of: &Manifest| {
+            block.map(|it| Layout::of(&of.header).parse_block(&it)).transpose()
+        };
+        for both in join(before.blocks(), after.blocks()) {
+            let (old, new) = both?;
+            if observer.is_cancelled() {
+                return Err(Error::cancelled());
+            } else if old == new {
+                tally.add_intact(1);
+                continue;
             }
-            old = old.map_or_else(|| olds.next().transpose(), |old| Ok(Some(old)))?;
-            new = new.map_or_else(|| news.next().transpose(), |new| Ok(Some(new)))?;
-            let order = match (&old, &new) {
-                (Some(old), Some(new)) => old.name.cmp(&new.name),
-                (Some(_), None) => Ordering::Less,
-                (None, Some(_)) => Ordering::Greater,
-                (None, None) => {
-                    let moves = strays.moves();
-                    moves.findings().for_each(|(_, finding)| tally.tell(finding));
-                    tally.add_moves(&strays, &moves, piece_size.unwrap_or(1), |_| true);
-                    return Ok(());
-                }
-            };
-            let (found, reading) = new.take_if(|_| order.is_ge()).map(as_if_read).unzip();
-            let pair = Pair { sealed: old.take_if(|_| order.is_le()), found, ordinal: 0 };
+            let (found, reading) = parse(new, &after)?.map(as_if_read).unzip();
+            let pair = Pair { sealed: parse(old, &before)?, found };
             let mut judgement = judge.judge(&pair, reading.flatten());
             judgement.bytes = 0;
             if strays.collect(&pair, &judgement) {
@@ -83,7 +78,10 @@ pub fn diff(
             tally.report.retimed += u64::from(judgement.change == Change::Time);
             tally.add(&pair, &mut judgement, false);
         }
-        Err(Error::cancelled())
+        let moves = strays.moves();
+        moves.findings().for_each(|(_, finding)| tally.tell(finding));
+        tally.add_moves(&strays, &moves, piece_size.unwrap_or(1), |_| true);
+        Ok(())
     })
 }
 

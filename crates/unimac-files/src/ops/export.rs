@@ -11,9 +11,9 @@ use crate::engine::report::{Observer, Report, Verdict};
 use crate::error::{Context, Error};
 use crate::key::master::MasterKey;
 use crate::lists::{Digest, gnu_line};
+use crate::run::archive::{Archive, Request, TreeOptions};
 use crate::run::digests::Digests;
 use crate::run::site::Intent;
-use crate::run::{Run, TreeOptions};
 use crate::source::place::Place;
 
 const WORKING_COPY: &str = "the working copy of the list (in the temporary folder)";
@@ -28,7 +28,9 @@ pub fn export(
     out: &mut dyn Write,
     observer: &dyn Observer,
 ) -> Result<Report, Error> {
-    let run = Run::open("export", data, key, options, Intent::Read, observer)?;
+    let intent = if options.cached { Intent::Read } else { Intent::ReadFromDisk };
+    let archive = Archive::open("export", data, intent, Request { key, options, observer })?;
+    let run = archive.run()?;
     if run.asked.is_empty() {
         observer.expects(run.manifest().bytes);
     }
@@ -40,7 +42,8 @@ pub fn export(
         _ = planned.send(digests.clone());
         Some(Job { tap: Some(digests), ..plan(pair, Purpose::default())? })
     };
-    run.tally().run(|tally| {
+    run.report(|tally| {
+        tally.demand_all_chosen();
         let survey = run.survey(&run.engine(), &run.filter, plan, |pair, mut judgement| {
             tally.add(&pair, &mut judgement, false);
             let Some(made) = waiting.try_recv().ok().and_then(|digests| digests.take()) else {

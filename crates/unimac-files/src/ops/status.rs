@@ -5,8 +5,8 @@ use crate::engine::moves::Strays;
 use crate::engine::report::{Observer, Report};
 use crate::error::Error;
 use crate::key::master::MasterKey;
+use crate::run::archive::{Archive, Request, TreeOptions};
 use crate::run::site::Intent;
-use crate::run::{Run, TreeOptions};
 use crate::source::place::Place;
 
 /// Compares a tree with its manifest, and reads no file's content.
@@ -19,8 +19,9 @@ pub fn status(
     options: &TreeOptions,
     observer: &dyn Observer,
 ) -> Result<Report, Error> {
-    let run = Run::open("status", data, key, options, Intent::Read, observer)?;
-    run.tally().run(|tally| {
+    let archive = Archive::open("status", data, Intent::Read, Request { key, options, observer })?;
+    let run = archive.run()?;
+    run.report(|tally| {
         let mut strays = Strays::default();
         let survey = run.survey(
             &run.engine(),

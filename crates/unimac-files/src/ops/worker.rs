@@ -16,9 +16,10 @@ pub fn read_batch(
     keys: &[&MasterKey],
     schemes: Schemes,
     jobs: &[Job],
+    from_disk: bool,
 ) -> Result<Vec<Reading>, Error> {
     let follow_links = jobs.iter().any(|job| job.facts.linked);
-    let access = Access { follow_links, threads: std::num::NonZero::new(1), ..Access::default() };
+    let access = Access { follow_links, from_disk, threads: std::num::NonZero::new(1) };
     let (source, hasher) = (Root::open(data)?.source(access), Hasher::new(keys, schemes, 1)?);
     let mut reader = source.reader();
     // This machine's mount has change times of its own, and may keep times less precisely.

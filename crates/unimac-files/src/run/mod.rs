@@ -1,169 +1,142 @@
-//! What every command does around the engine: open the manifest, survey the tree, and commit.
+//! What every command does around the engine: open the archive, survey the tree, and commit.
 //!
-//! The data is opened as a [`root`], which with the place of its manifest makes a [`site`]. After
-//! the [`opening`] of that manifest, a [`Run`] drives the engine over the [`parts`] that were asked
-//! for. Files that it writes go through [`staging`].
+//! The data is opened as a [`root`], which with the place of its manifest makes a [`site`]. Once that
+//! manifest has been checked, it is an [`archive`], over whose [`parts`] a [`Run`] drives the engine.
 
+pub mod archive;
+pub mod commit;
 pub mod digests;
-pub mod opening;
+pub mod enclosing;
+pub mod links;
+pub mod lost;
+pub mod mounts;
 pub mod parts;
-mod recall;
 pub mod root;
 pub mod site;
-pub mod staging;
 
+use std::cell::RefCell;
 use std::collections::BTreeSet;
-use std::num::NonZero;
-use std::path::PathBuf;
 use std::sync::Arc;
 
-use opening::{demand_format_2, read_manifest, state_in};
+use archive::{Archive, Request};
+use links::OutsideLinks;
 use site::{Intent, Site};
 
 use crate::engine::job::{Job, Schemes};
 use crate::engine::judge::{Judge, Judgement};
 use crate::engine::merge::Pair;
+use crate::engine::noticed::Noticed;
 use crate::engine::report::{Observer, Report, Verdict};
 use crate::engine::tally::Tally;
 use crate::engine::{Engine, Hasher, threads_for};
 use crate::error::{Error, ErrorKind};
 use crate::key::master::MasterKey;
 use crate::manifest::{Header, Manifest};
-use crate::model::entry::Kind;
-use crate::model::filter::{Filter, Parts};
+use crate::model::filter::{Excludes, Filter, OWN_FOLDER, Parts};
 use crate::model::name::Name;
 use crate::source::Source;
-use crate::source::local::{Access, sys};
+use crate::source::local::Access;
 use crate::source::place::Place;
 use crate::state::State;
-
-/// What the commands on a tagged tree have in common. Begin with the default, and set what differs.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct TreeOptions {
-    /// By default `MANIFEST.unimac` in a folder, and `FILE.unimac` beside a file.
-    pub manifest: Option<Place>,
-    /// The label that the manifest must have.
-    pub label: Option<String>,
-    /// The parts of the tree to look at. By default, all of it.
-    pub only: Vec<PathBuf>,
-    /// How many files or pieces to read at once. By default, as many as suit the storage.
-    pub threads: Option<NonZero<usize>>,
-    /// The state folder. By default there is none, and nothing is remembered.
-    pub state: Option<PathBuf>,
-}
+use crate::state::journal::Journal;
 
 /// A tree that is ready for the engine.
 pub struct Run<'a> {
-    pub site: Site,
+    pub site: &'a Site,
     pub observer: &'a dyn Observer,
-    pub state: Option<State<'a>>,
     /// `None` for a first manifest.
-    pub sealed: Option<Manifest>,
+    pub sealed: Option<&'a Manifest>,
     pub header: Header,
     pub source: Arc<dyn Source>,
     pub hasher: Hasher,
     pub filter: Filter,
     /// The parts that were asked for.
     pub asked: Vec<Name>,
+    /// What the surveys have learnt of the files.
+    pub noticed: RefCell<Noticed>,
     /// A file in the manifest's usual place that is not to count as added.
-    pub bystander: Option<Name>,
-    /// Only the commands that claim to have checked everything say what links leave unchecked.
-    pub warns_of_links: bool,
+    bystander: Option<Name>,
+    behind: u64,
 }
 
 impl<'a> Run<'a> {
-    /// For a command that needs format 2. `name` is the command's.
-    pub fn open(
-        name: &str,
-        data: &Place,
-        key: &'a MasterKey,
-        options: &TreeOptions,
-        intent: Intent,
-        observer: &'a dyn Observer,
-    ) -> Result<Self, Error> {
-        if *data == Place::Standard {
-            return Err(ErrorKind::Usage
-                .because(format!("{name} needs a folder or a file, and not a stream")));
-        }
-        let site = Site::open(data, options.manifest.as_ref(), intent)?;
-        let state = state_in(options.state.as_deref(), key, observer);
-        let manifest = read_manifest(&site, key, options.label.as_ref(), state.as_ref())?;
-        demand_format_2(name, &manifest, &site.manifest)?;
-        let run = Self::with(site, manifest, key, options, intent, observer)?;
-        run.check_generation(false)?;
-        Ok(run)
+    fn over(archive: &'a Archive<'a>) -> Result<Self, Error> {
+        let Archive { site, manifest, request, .. } = archive;
+        let settings = (manifest.header.clone(), manifest.excludes.clone());
+        let mut run = Self::new(site, Some(manifest), settings, *request, None)?;
+        run.choose(parts::resolve(&request.options.only, site, &*run.source, Some(manifest))?);
+        request.observer.opened(&manifest.header, manifest.bytes);
+        Ok(Self { bystander: site.unused_usual_name(), behind: archive.behind(), ..run })
     }
 
-    pub fn with(
-        site: Site,
-        manifest: Manifest,
-        key: &'a MasterKey,
-        options: &TreeOptions,
-        intent: Intent,
-        observer: &'a dyn Observer,
-    ) -> Result<Self, Error> {
-        let header = manifest.header.clone();
-        let (from_disk, threads) = (intent == Intent::ReadFromDisk, options.threads);
-        let access = Access { follow_links: header.follow_links, from_disk, threads };
-        let bystander = site.unused_usual_name();
-        let mut run = Self::new(site, Some(manifest), header, &[key], access, observer)?;
-        let sealed = run.sealed.as_ref().expect("it was just given");
-        run.asked = parts::resolve(&options.only, &run.site, &*run.source, sealed)?;
-        (run.filter.only, run.bystander) = (Parts::new(run.asked.clone()), bystander);
-        run.state = state_in(options.state.as_deref(), key, observer);
-        observer.opened(&sealed.header, sealed.bytes);
-        Ok(run)
+    /// Narrows it to these parts, if there are any.
+    pub fn choose(&mut self, parts: Vec<Name>) {
+        (self.filter.only, self.asked) = (Parts::new(parts.clone()), parts);
     }
 
-    /// `header` is that of the manifest to be written, or else of `sealed`.
+    /// A mistyped part must not leave a job undone that is called done.
+    pub fn demand_recorded_parts(&self, verb: &str) -> Result<(), Error> {
+        let unrecorded = match self.sealed {
+            Some(manifest) => parts::first_unrecorded(&self.asked, manifest),
+            None => self.asked.iter().find(|part| self.source.describe(part).is_err()),
+        };
+        let why = if self.sealed.is_some() { ": it is not in the manifest" } else { "" };
+        unrecorded.map_or(Ok(()), |part| {
+            Err(ErrorKind::Usage.because(format!("there is nothing to {verb} at {part}{why}")))
+        })
+    }
+
+    /// Over the whole tree, for a manifest that is to have these settings. `old_key` is that of
+    /// `sealed`, if the key is to change.
     pub fn new(
-        site: Site,
-        sealed: Option<Manifest>,
-        header: Header,
-        keys: &[&MasterKey],
-        access: Access,
-        observer: &'a dyn Observer,
+        site: &'a Site,
+        sealed: Option<&'a Manifest>,
+        (header, excludes): (Header, Excludes),
+        Request { key, options, observer }: Request<'a>,
+        old_key: Option<&MasterKey>,
     ) -> Result<Self, Error> {
+        let keys = Vec::from_iter(old_key.into_iter().chain([key]));
         keys.iter().for_each(|key| site.warn_if_inside(key, observer));
-        let source = site.root.source(access);
-        if let Some(caveat) = source.abilities().cache_caveat {
-            observer.warning(&format!(
-                "this run may not see what is on the disk under {}: {caveat}",
-                site.data
-            ));
-        }
+        let from_disk = site.intent == Intent::ReadFromDisk;
+        let source = site.root.source(Access {
+            follow_links: header.follow_links,
+            from_disk,
+            threads: options.threads,
+        });
         if header.modes && site.data == Place::Standard && !site.is_tree {
             return Err(
                 ErrorKind::Io.because("cannot read (stream): a stream has no permission bits")
             );
         }
-        let check = sealed.as_ref().map_or(&header, |sealed| &sealed.header).scheme();
+        let check = sealed.map_or(&header, |sealed| &sealed.header).scheme();
         let schemes = Schemes { check, fresh: header.scheme() };
-        let hasher = Hasher::new(keys, schemes, threads_for(&*source, access.threads))?;
-        let excludes = sealed.as_ref().map(|sealed| sealed.excludes.clone()).unwrap_or_default();
-        let filter = Filter { excludes, manifest: site.inside.clone(), ..Filter::default() };
-        let (state, asked, bystander, warns_of_links) = Default::default();
+        let hasher = Hasher::new(&keys, schemes, threads_for(&*source, options.threads))?;
+        let enters_own_folder = sealed.is_some_and(|sealed| sealed.has_own_folder);
+        let filter = Filter {
+            excludes,
+            manifest: site.inside.clone(),
+            enters_own_folder,
+            ..Filter::default()
+        };
+        let (asked, noticed, bystander, behind) = Default::default();
         Ok(Self {
             site,
             observer,
-            state,
             sealed,
             header,
             source,
             hasher,
             filter,
             asked,
+            noticed,
             bystander,
-            warns_of_links,
+            behind,
         })
     }
 
     /// The old manifest of a run that has one.
-    pub fn manifest(&self) -> &Manifest {
-        self.sealed
-            .as_ref()
-            .expect("only a first `tag` and the copy of an untagged source have none")
+    pub fn manifest(&self) -> &'a Manifest {
+        self.sealed.expect("only a first `tag` and the copy of an untagged source have none")
     }
 
     /// The size of its pieces, in a run that has demanded format 2.
@@ -171,15 +144,16 @@ impl<'a> Run<'a> {
         self.hasher.schemes.check.piece_size.expect("the format is 2")
     }
 
-    /// Refuses to let a manifest forget a whole tree, when it may only be that a disk is not mounted.
+    /// Refuses a tree that has nothing of what is recorded, when it may only be that a disk is not mounted.
     pub fn refuse_empty_tree(&self) -> Result<(), Error> {
-        let Some(sealed) =
-            self.sealed.as_ref().filter(|_| self.site.is_tree && self.site.inside.is_none())
+        let Some(sealed) = self.sealed.filter(|_| self.site.is_tree && self.site.inside.is_none())
         else {
             return Ok(());
         };
-        let counts =
-            |name: Name| name.as_bytes() != b"lost+found" && !sealed.excludes.matches(&name, true);
+        let counts = |name: Name| {
+            ![&b"lost+found"[..], OWN_FOLDER.as_bytes()].contains(&name.as_bytes())
+                && !sealed.excludes.matches(&name, true)
+        };
         let root = Name::default();
         let is_empty = |children: Vec<(Box<[u8]>, _)>| {
             !children.iter().any(|child| counts(root.join(&child.0)))
@@ -193,6 +167,11 @@ impl<'a> Run<'a> {
             )));
         }
         Ok(())
+    }
+
+    /// The record of unfinished work, where a run can have one.
+    pub fn journal<'s>(&self, state: Option<&'s State<'s>>) -> Option<Journal<'s>> {
+        Journal::open(state?, &self.site.address()?.bytes(), self.header.scheme())
     }
 
     pub fn engine(&self) -> Engine<'_> {
@@ -210,8 +189,18 @@ impl<'a> Run<'a> {
     }
 
     pub fn tally(&self) -> Tally<'a> {
-        let header = self.sealed.as_ref().map_or(&self.header, |sealed| &sealed.header);
-        Tally::new(Report::new(self.site.manifest.clone(), header.clone()), self.observer)
+        let header = self.sealed.map_or(&self.header, |sealed| &sealed.header);
+        let report = Report::new(self.site.manifest.clone(), header.clone());
+        Tally::new(Report { behind: self.behind, ..report }, self.observer)
+    }
+
+    /// Does `work`, and gives its report.
+    pub fn report(
+        &self,
+        work: impl FnOnce(&mut Tally<'a>) -> Result<(), Error>,
+    ) -> Result<Report, Error> {
+        let report = self.tally().run(work)?;
+        Ok(Report { cache_caveat: self.source.abilities().cache_caveat, ..report })
     }
 
     /// Whether a run should pass over this path, which it then warns of.
@@ -238,62 +227,25 @@ impl<'a> Run<'a> {
     ) -> Result<Survey, Error> {
         let judge = self.judge(filter);
         let mut unseen = BTreeSet::from_iter(self.asked.iter().filter(|part| !part.is_root()));
-        let (mut is_empty, mut has_warned) =
-            (true, self.header.follow_links || !self.warns_of_links);
-        engine.merge(filter, self.sealed.as_ref(), |merge| {
+        let (mut is_empty, mut links) = (true, OutsideLinks::default());
+        let piece_size = self.hasher.schemes.check.piece_size;
+        engine.merge(filter, self.sealed, |merge| {
             let pairs = merge
                 .by_ref()
                 .filter(|pair| !pair.as_ref().is_ok_and(|pair| self.passes_over(pair)));
             engine.compare(pairs, &mut plan, |pair, reading| {
                 unseen.remove(pair.name());
                 is_empty &= pair.found.is_none();
-                has_warned = has_warned || self.warn_of_link(&pair);
+                self.site.root.folder().into_iter().for_each(|root| links.add(root, &pair));
                 let judgement = judge.judge(&pair, reading);
+                if let Some(piece_size) = piece_size.filter(|_| self.filter.checks(pair.name())) {
+                    self.noticed.borrow_mut().add(&pair, &judgement, piece_size);
+                }
                 each(pair, judgement)
             })?;
             let unseen = unseen.pop_first().cloned();
-            Ok(Survey { unseen, is_all_excluded: is_empty && merge.walk.has_excluded })
+            Ok(Survey { unseen, is_all_excluded: is_empty && merge.walk.has_excluded, links })
         })
-    }
-
-    /// Warns if `pair` is a link to a file outside the tree, and says whether it was.
-    fn warn_of_link(&self, pair: &Pair) -> bool {
-        let kind = pair.found.as_ref().and_then(|found| found.kind());
-        let (Some(Kind::Link(target)), Some(root)) = (kind, self.site.root.folder()) else {
-            return false;
-        };
-        // The link is resolved only if its text could lead out of the tree. No content is read.
-        let ups = target.split(|&byte| byte == b'/').filter(|part| *part == b"..").count();
-        if !target.starts_with(b"/") && ups <= pair.name().ancestors().count() {
-            return false;
-        }
-        let link = root.join(sys::os_name(pair.name().as_bytes()));
-        let leaves = std::fs::canonicalize(link.with_file_name(sys::os_name(target)))
-            .is_ok_and(|real| !real.starts_with(root) && real.is_file());
-        if leaves {
-            self.observer.warning(&format!(
-                "{} is a link to a file outside the tree. Links are recorded as links, so such files are \
-                 not checked; `unimac tag --follow-links` records their contents",
-                pair.name()
-            ));
-        }
-        leaves
-    }
-
-    /// Puts `new` in the manifest's place, and keeps a spare.
-    pub fn commit(&self, new: &Manifest, report: &mut Report) -> Result<(), Error> {
-        if self.observer.is_cancelled() {
-            return Err(Error::cancelled());
-        }
-        self.site.replace(new)?;
-        (report.header, report.written) = (new.header.clone(), true);
-        if let (Some(state), Some(place)) = (&self.state, self.site.manifest_id()) {
-            state.keep(self.sealed.as_ref(), new, place);
-            if let Some(old) = self.sealed.as_ref().filter(|_| report.settled > 0) {
-                state.note_step(old, new);
-            }
-        }
-        Ok(())
     }
 }
 
@@ -302,6 +254,7 @@ pub struct Survey {
     /// A part that was asked for, and is neither recorded nor there.
     unseen: Option<Name>,
     pub is_all_excluded: bool,
+    pub links: OutsideLinks,
 }
 
 impl Survey {

@@ -1,9 +1,7 @@
 //! Opening the data of a run, wherever it is.
 
-use std::fs;
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
 
 use crate::error::{Context, Error, ErrorKind};
 use crate::source::local::{self, Access, Local};
@@ -42,16 +40,6 @@ impl Root {
                 local::Root::file(path).map(Self::Local).cannot("read", data)
             }
             _ => Self::open(data),
-        }
-    }
-
-    /// Keeps other runs from writing the tree's files, for as long as the result is held.
-    pub fn lock(&self, data: &Place) -> Result<Option<fs::File>, Error> {
-        let Self::Local(root) = self else { return Ok(None) };
-        match root.folder.lock(Duration::from_secs(2)) {
-            Ok(None) => Err(ErrorKind::Io.because(format!("another run is writing to {data}"))),
-            // Some file systems have no locks.
-            locked => Ok(locked.unwrap_or(None)),
         }
     }
 

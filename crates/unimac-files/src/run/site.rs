@@ -11,32 +11,50 @@ use crate::error::{Context, Error, ErrorKind, Flaw};
 use crate::key::master::{MasterKey, is_key};
 use crate::manifest::{self, Manifest, resembles_a_manifest};
 use crate::model::escape::printable;
+use crate::model::filter::OWN_FOLDER;
 use crate::model::name::Name;
-use crate::model::trouble::absent_as_none;
+use crate::model::trouble::{Trouble, absent_as_none};
+use crate::records::envelope::Envelope;
+use crate::records::folder::RecordFolder;
+use crate::records::identity::Here;
+use crate::records::old::{Item, SetAside};
+use crate::source::absent::Absent;
+use crate::source::local::Access;
 use crate::source::local::slot::LocalSlot;
 use crate::source::local::spelling;
 use crate::source::local::sys::Folder;
-use crate::source::place::{MANIFEST, Place, folder_of, remote};
+use crate::source::lone::Lone;
+use crate::source::place::{Address, MANIFEST, Place, folder_of, remote};
 use crate::source::stream::StandardSlot;
-use crate::source::{Holds, Slot};
+use crate::source::{Holds, Lock, Slot, Target};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Intent {
     Read,
-    /// Also the manifest.
+    /// The files and the manifest, and not from the system's cache.
     ReadFromDisk,
     /// A manifest on a standard stream is then to go to standard output.
     Write,
+    /// The manifest is gone through several times, and written anew.
+    Edit,
+}
+
+impl Intent {
+    pub fn writes(self) -> bool {
+        matches!(self, Self::Write | Self::Edit)
+    }
 }
 
 pub struct Site {
     pub data: Place,
     pub root: Root,
     pub is_tree: bool,
+    pub intent: Intent,
     pub manifest: Place,
     /// The manifest's own name in the tree, if it lies there.
     pub inside: Option<Name>,
     slot: Box<dyn Slot>,
+    lock: Option<Lock>,
     is_named: bool,
     /// The manifest's absolute path without links, if it has one.
     real: Option<PathBuf>,
@@ -45,6 +63,33 @@ pub struct Site {
 impl Site {
     pub fn open(data: &Place, named: Option<&Place>, intent: Intent) -> Result<Self, Error> {
         Self::at(Root::open(data)?, data, named, intent)
+    }
+
+    /// A tree with its manifest in the usual place, that is about to be written to.
+    pub fn locked(data: &Place) -> Result<Self, Error> {
+        let mut site = Self::open(data, None, Intent::Write)?;
+        site.lock().map(|()| site)
+    }
+
+    /// A folder that a dry run would have made.
+    pub fn absent(data: &Place) -> Result<Self, Error> {
+        let manifest =
+            if let Place::Path(path) = data { path.join(MANIFEST).into() } else { data.clone() };
+        let (root, slot, inside) =
+            (Root::Remote(Arc::new(Absent)), Box::new(Absent), Name::parse(MANIFEST.as_bytes()));
+        let (data, intent) = (data.clone(), Intent::Read);
+        Ok(Self {
+            data,
+            root,
+            is_tree: true,
+            intent,
+            manifest,
+            inside,
+            slot,
+            lock: None,
+            is_named: false,
+            real: None,
+        })
     }
 
     pub fn at(
@@ -96,25 +141,141 @@ impl Site {
                 .and_then(|(tree, file)| spelling::name_within(tree, file)),
         };
         let (data, is_named) = (data.clone(), named.is_some());
-        Ok(Self { data, root, is_tree, manifest, inside, slot, is_named, real })
+        Ok(Self { data, root, is_tree, intent, manifest, inside, slot, lock: None, is_named, real })
     }
 
-    /// What the state folder knows the data by, unless it is a stream.
-    pub fn data_id(&self) -> Option<&[u8]> {
+    /// Looks anew at what is in the manifest's place.
+    fn reopen(&mut self) -> Result<(), Error> {
+        let root = std::mem::replace(&mut self.root, Root::Stream);
+        let anew = Self::at(
+            root,
+            &self.data,
+            Some(&self.manifest).filter(|_| self.is_named),
+            self.intent,
+        )?;
+        *self = Self { lock: self.lock.take(), ..anew };
+        Ok(())
+    }
+
+    /// Keeps other runs from writing to the place, if it has a `.unimac`, for as long as this lasts.
+    pub fn lock(&mut self) -> Result<(), Error> {
+        let tree =
+            self.root.target(Access::default()).filter(|_| self.is_tree && self.lock.is_none());
+        match tree.map(|tree| tree.lock(&Name::default().join(OWN_FOLDER.as_bytes()))) {
+            Some(Ok(Some(lock))) => {
+                self.lock = Some(lock);
+                // Whoever had the lock may have written a manifest.
+                self.reopen()
+            }
+            Some(Err(error)) if Trouble::of(&error) == Trouble::Taken => {
+                Err(ErrorKind::Io.because(format!("another run is writing to {}", self.data)))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Sets aside a manifest that is not to be built on, or whatever is in its place.
+    pub fn discard_manifest(
+        &mut self,
+        envelope: Envelope<'_>,
+        observer: &dyn Observer,
+    ) -> Result<(), Error> {
+        self.demand_replaceable()?;
+        let is_file = self.slot.holds() == Holds::File;
+        let Some(folder) = self.own_folder().filter(|_| is_file) else {
+            return self.keep_beside(observer);
+        };
+        let name = Name::default().join(MANIFEST.as_bytes());
+        let facts = folder.target.describe(&name).cannot("read", &self.manifest)?.0.file().cloned();
+        let (size, time) =
+            (facts.as_ref().map(|facts| facts.size), facts.and_then(|facts| facts.time));
+        let aside = SetAside::new(folder, None)?;
+        aside.write_list(
+            envelope,
+            [Item { name: name.clone(), size, time, tags: None, recorded: None }].into_iter(),
+        )?;
+        aside.take(&name).cannot("set aside", &self.manifest)?;
+        observer.note(&format!(
+            "the manifest that was in {} is kept in {}",
+            self.data,
+            aside.shown()
+        ));
+        self.reopen()
+    }
+
+    /// Unless the data is a stream.
+    pub fn address(&self) -> Option<Address> {
         match (&self.root, &self.data) {
-            (Root::Local(root), _) => Some(root.path.as_os_str().as_encoded_bytes()),
-            (_, Place::Remote(store)) => Some(store.0.url().as_bytes()),
+            (Root::Local(root), _) => Some(Address::new(&root.path)),
+            (Root::Remote(_), Place::Remote(store)) => Some(Address::new(store.0.url())),
             _ => None,
         }
     }
 
-    /// What it knows the manifest's place by.
-    pub fn manifest_id(&self) -> Option<&[u8]> {
-        match &self.manifest {
-            Place::Path(_) => Some(self.real.as_ref()?.as_os_str().as_encoded_bytes()),
-            Place::Remote(store) => Some(store.0.url().as_bytes()),
-            Place::Standard => None,
-        }
+    /// Unless the manifest is a stream.
+    pub fn here(&self) -> Option<Here> {
+        let manifest = match &self.manifest {
+            Place::Path(_) => Address::new(self.real.as_ref()?),
+            Place::Remote(store) => Address::new(store.0.url()),
+            Place::Standard => return None,
+        };
+        let mut folders = self.root.folder().into_iter().flat_map(Path::ancestors);
+        let mount =
+            folders.find(|folder| folder.parent().is_some() && spelling::is_mount_point(folder));
+        let tree = self.root.target(Access::default()).filter(|_| self.is_tree);
+        Some(Here {
+            address: self.address().unwrap_or_else(|| manifest.clone()),
+            manifest,
+            mount: mount.map(Address::new),
+            birthmark: tree.and_then(|tree| tree.birthmark(&Name::default())),
+        })
+    }
+
+    /// The tree's `.unimac`, unless it is a single file or its manifest is kept elsewhere.
+    pub fn own_folder(&self) -> Option<RecordFolder> {
+        let is_usual =
+            self.inside.as_ref().is_some_and(|name| name.as_bytes() == MANIFEST.as_bytes());
+        let tree = self.root.target(Access::default()).filter(|_| self.is_tree && is_usual)?;
+        Some(RecordFolder::in_tree(tree, self.data.to_string()))
+    }
+
+    /// For a command that needs the name `.unimac`.
+    pub fn refuse_users_folder(manifest: &Manifest, data: &Place) -> Result<(), Error> {
+        let why = format!(
+            "unimac needs the name {OWN_FOLDER} for its records, and {data} has a {OWN_FOLDER} of yours"
+        );
+        let refusal =
+            || ErrorKind::Usage.because(format!("{why}; rename that, and run `unimac accept`"));
+        if manifest.has_own_folder { Err(refusal()) } else { Ok(()) }
+    }
+
+    /// The place as something to write to, with the folder in which it sets files aside. It reads
+    /// from the disk.
+    pub fn to_write(&self, manifest: Option<&Manifest>) -> Result<RecordFolder, Error> {
+        let data = &self.data;
+        manifest.iter().try_for_each(|manifest| Self::refuse_users_folder(manifest, data))?;
+        let follow_links = manifest.is_some_and(|manifest| manifest.header.follow_links);
+        let access = Access { from_disk: true, follow_links, threads: None };
+        let lone = |folder: Place, file: &[u8]| {
+            let folder = Root::open(&folder)?.target(access).expect("it is no stream");
+            Ok::<Arc<dyn Target>, Error>(Arc::new(Lone {
+                folder,
+                file: Name::default().join(file),
+            }))
+        };
+        let target = match (&self.root, data) {
+            (Root::Local(root), _) if !self.is_tree => lone(
+                folder_of(&root.path).into(),
+                root.path.file_name().unwrap_or_default().as_encoded_bytes(),
+            )?,
+            (_, Place::Remote(store)) if !self.is_tree && store.0.parent().is_some() => {
+                lone(remote(store.0.parent().expect("it has one")), self.base_name().as_bytes())?
+            }
+            (root, _) => root
+                .target(access)
+                .ok_or_else(|| ErrorKind::Usage.because("a stream cannot be written to"))?,
+        };
+        Ok(RecordFolder::in_tree(target, data.to_string()))
     }
 
     pub fn base_name(&self) -> String {
@@ -184,7 +345,10 @@ impl Site {
 
     pub fn read_manifest(&self, key: &MasterKey) -> Result<Manifest, Error> {
         let (input, len) = self.input()?;
-        manifest::open(input, len, key, &self.manifest)
+        match self.intent {
+            Intent::Edit => manifest::open_to_edit(input, len, key, &self.manifest),
+            _ => manifest::open(input, len, key, &self.manifest),
+        }
     }
 
     fn refusal(&self, why: &str) -> Error {
@@ -216,22 +380,26 @@ impl Site {
         }
     }
 
-    /// Sees to it that writing a manifest destroys nothing but a manifest. What has the very name
-    /// that manifests are given may be one that is damaged beyond recognition, so it is moved aside.
-    pub fn make_way(&mut self, observer: &dyn Observer) -> Result<(), Error> {
-        if self.slot.holds() == Holds::File && resembles_a_manifest(&self.start()?) {
-            return Ok(());
-        }
+    /// Refuses to put a manifest in the place of anything but a manifest. What has the very name that
+    /// manifests are given may be one that is damaged beyond recognition.
+    pub fn demand_replaceable(&self) -> Result<(), Error> {
         let is_spelt_as_ours = |real: &PathBuf| {
             real.file_name().is_some_and(|name| spelling::as_listed(folder_of(real), name) == name)
         };
-        if self.is_named || !self.real.as_ref().is_some_and(is_spelt_as_ours) {
-            return Err(self.refusal("that file is not a manifest, and is never replaced by one"));
+        let is_in_usual_place = !self.is_named && self.real.as_ref().is_none_or(is_spelt_as_ours);
+        match is_in_usual_place
+            || self.slot.holds() == Holds::File && resembles_a_manifest(&self.start()?)
+        {
+            true => Ok(()),
+            false => Err(self.refusal("that file is not a manifest, and is never replaced by one")),
         }
+    }
+
+    /// Gives what is in the manifest's place another name beside it.
+    fn keep_beside(&mut self, observer: &dyn Observer) -> Result<(), Error> {
         let name = self.slot.set_aside().cannot("write the manifest", &self.manifest)?;
         let (place, name) = (&self.manifest, printable(&name));
-        observer
-            .warning(&format!("{place} does not look like a manifest, so it is kept as {name}"));
+        observer.note(&format!("what was at {place} is kept as {name}"));
         Ok(())
     }
 
@@ -241,7 +409,9 @@ impl Site {
     }
 
     pub fn replace(&self, manifest: &Manifest) -> Result<(), Error> {
-        let (mut text, len) = manifest.text();
-        self.slot.replace(&mut text, len).cannot("write the manifest", &self.manifest)
+        let text = manifest.text();
+        self.slot
+            .replace(&mut text.clone(), text.len())
+            .cannot("write the manifest", &self.manifest)
     }
 }

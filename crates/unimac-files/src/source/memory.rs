@@ -13,6 +13,7 @@ use super::{
 };
 use crate::key::Chunk;
 use crate::model::entry::{Described, Facts, Kind};
+use crate::model::filter::OWN_FOLDER;
 use crate::model::name::Name;
 use crate::model::time::Time;
 use crate::model::trouble::Trouble;
@@ -52,6 +53,16 @@ pub struct Disk {
 }
 
 impl Disk {
+    /// Its nodes, without unimac's own folder.
+    pub fn tree(&self) -> BTreeMap<Name, Kind<File>> {
+        let own = Name::default().join(OWN_FOLDER.as_bytes());
+        self.nodes
+            .iter()
+            .filter(|(name, _)| !name.is_within(&own))
+            .map(|(a, b)| (a.clone(), b.clone()))
+            .collect()
+    }
+
     fn change(&mut self) -> io::Result<&mut Self> {
         let left = self.changes_left.map(|left| left.checked_sub(1));
         self.changes_left =
@@ -152,7 +163,10 @@ impl Reader for Memory {
         take: &mut Take<'_>,
     ) -> Result<(), Fault> {
         let mut disk = self.disk();
-        disk.reads.push((name.clone(), range.clone()));
+        disk.reads.extend(
+            (!name.as_bytes().starts_with(OWN_FOLDER.as_bytes()))
+                .then(|| (name.clone(), range.clone())),
+        );
         let Some(Kind::File(file)) = disk.nodes.get_mut(name) else {
             return Err(Fault::File(io::ErrorKind::NotFound.into()));
         };

@@ -1,8 +1,10 @@
 //! Where a tree can be. The engine knows only the traits here, and asks a source what it can do,
 //! never what it is. What an error means is its [`Trouble`].
 
+pub mod absent;
 pub mod buffer;
 pub mod local;
+pub mod lone;
 #[cfg(test)]
 pub mod memory;
 pub mod place;

@@ -1,12 +1,16 @@
 //! What a user names as a tree or a manifest.
 
+use std::ffi::OsStr;
 use std::fmt;
 use std::panic::AssertUnwindSafe;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
+use super::local::sys::os_name;
 use super::{Slot, Target};
-use crate::model::escape::printable;
+use crate::model::escape::{printable, unescape};
 use crate::model::name::{Name, below};
 
 /// The name of a folder's manifest.
@@ -37,6 +41,38 @@ impl fmt::Display for Place {
             Self::Standard => f.write_str("(stream)"),
             Self::Remote(remote) => printable(remote.0.url()).fmt(f),
         }
+    }
+}
+
+/// Turns the URL of a known place into that place, if it is of a kind that the program supports.
+pub type Remotes = fn(&str) -> Option<Place>;
+
+/// An absolute path without links, or a URL, as a record holds it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Address(String);
+
+impl Address {
+    pub fn new(text: impl AsRef<OsStr>) -> Self {
+        Self(printable(&text).to_string())
+    }
+
+    pub fn bytes(&self) -> Vec<u8> {
+        unescape(self.0.as_bytes()).unwrap_or_default().into()
+    }
+
+    /// `None` unless it is a path on this kind of system.
+    pub fn path(&self) -> Option<PathBuf> {
+        Some(PathBuf::from(os_name(&self.bytes()))).filter(|path| path.is_absolute())
+    }
+
+    pub fn place(&self, remotes: Option<Remotes>) -> Option<Place> {
+        self.path().map(Place::Path).or_else(|| remotes?(str::from_utf8(&self.bytes()).ok()?))
+    }
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
     }
 }
 

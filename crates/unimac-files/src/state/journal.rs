@@ -12,10 +12,12 @@ use std::time::{Duration, Instant};
 
 use hmac::Mac;
 
-use super::record::{FIRST_LINE, UNTRUSTED};
+use super::released::FIRST_LINE;
 use super::{State, digest, saving_interval};
+use crate::engine::job::{Job, Notes};
 use crate::key::Scheme;
 use crate::model::entry::{Facts, PieceTag, Tags, piece_count};
+use crate::model::escape::printable;
 use crate::model::name::Name;
 use crate::source::local::sys;
 
@@ -23,6 +25,7 @@ type Record = [[u8; 16]; 2];
 
 /// Enough for 128 TiB in pieces of 8 MiB. Work beyond it is not recorded.
 const MAX_LEN: u64 = 512 << 20;
+const MOST_FILES: usize = 1000;
 const MAX_FRAME: usize = 1 << 15;
 
 pub struct Journal<'a> {
@@ -48,13 +51,12 @@ struct Log {
 impl<'a> Journal<'a> {
     /// `None` in format 1.
     pub fn open(state: &'a State<'a>, place: &[u8], scheme: Scheme) -> Option<Self> {
-        let Scheme { key_id, algorithm, piece_size } = scheme;
-        let (started, piece_size) = (Instant::now(), piece_size?);
+        let (started, piece_size) = (Instant::now(), scheme.piece_size?);
         let log = Log { file: None, is_off: false, unsaved: Vec::new(), started, saved: started };
         let mut journal = Self {
             state,
             path: state.file("work", &[place]),
-            scheme: format!("{key_id} {algorithm} {piece_size}"),
+            scheme: scheme.to_string(),
             piece_size,
             known: Vec::new(),
             log: Mutex::new(log),
@@ -67,14 +69,36 @@ impl<'a> Journal<'a> {
                     journal.known = known;
                     journal.log.get_mut().expect("it is new").file = Some(file);
                 }
-                Err(_) => state.set_aside(&journal.path, UNTRUSTED),
+                Err(_) => {
+                    let why =
+                        "is damaged, or belongs to another key or a later release; it is not used";
+                    state
+                        .observer
+                        .warning(&format!("the state file {} {why}", printable(&journal.path)));
+                    _ = fs::remove_file(&journal.path);
+                }
             }
+        }
+        if !journal.known.is_empty() {
+            state
+                .observer
+                .warning("going on from a run that did not finish: what it read is not read again");
         }
         Some(journal)
     }
 
-    pub fn is_resumed(&self) -> bool {
-        !self.known.is_empty()
+    /// Makes room for the file. Nothing else in the state folder is ever evicted.
+    fn prepare(&self) -> io::Result<()> {
+        let folder = self.path.parent().expect("it is in the state folder");
+        self.state.make(folder)?;
+        let paths = fs::read_dir(folder)?.flatten().map(|entry| entry.path());
+        let mut others =
+            Vec::from_iter(paths.filter(|path| path.extension() == self.path.extension()));
+        others.sort_by_cached_key(|path| {
+            std::cmp::Reverse(path.metadata().and_then(|m| m.modified()).ok())
+        });
+        others.iter().skip(MOST_FILES - 1).for_each(|oldest| _ = fs::remove_file(oldest));
+        Ok(())
     }
 
     /// Leaves the file ready for the next frame. A kill may have cut the last one short.
@@ -159,7 +183,13 @@ impl<'a> Journal<'a> {
 
     fn write(&self, log: &mut Log, syncs: bool) {
         if !log.is_off && !log.unsaved.is_empty() {
-            log.is_off = self.state.or_warn(self.append(log, syncs)) != Some(true);
+            let warn = |error| {
+                let trouble = self.state.trouble(&error);
+                self.state
+                    .observer
+                    .warning(&format!("{trouble}. So an interrupted run starts again."));
+            };
+            log.is_off = self.append(log, syncs).map_err(warn) != Ok(true);
         }
         log.unsaved.clear();
     }
@@ -169,7 +199,7 @@ impl<'a> Journal<'a> {
         let file = match &mut log.file {
             Some(file) => file,
             none => {
-                self.state.prepare(&self.path)?;
+                self.prepare()?;
                 match File::create_new(&self.path) {
                     Err(error) if error.kind() == io::ErrorKind::AlreadyExists => return Ok(false),
                     Ok(file) if !sys::lock(&file, Duration::ZERO).unwrap_or(true) => {
@@ -204,6 +234,16 @@ impl<'a> Journal<'a> {
     }
 }
 
+impl Notes for Journal<'_> {
+    fn recall(&self, job: &Job) -> Option<Tags> {
+        self.recall(&job.name, &job.facts, job.range.start, job.range.end - job.range.start)
+    }
+
+    fn note(&self, job: &Job, tags: &Tags) {
+        self.note(&job.name, &job.facts, job.range.start, tags.pieces());
+    }
+}
+
 impl Drop for Journal<'_> {
     fn drop(&mut self) {
         // What took only a moment is as quickly done again.
@@ -220,7 +260,7 @@ fn a_full_frame_leaves_memory_and_is_recalled() {
     use crate::key::master::MasterKey;
 
     let (folder, key) = (tempfile::tempdir().unwrap(), MasterKey::generate().unwrap());
-    let state = State::new(folder.path(), &key, |warning| panic!("{warning}"));
+    let state = State::new(folder.path(), &key, &());
     let scheme =
         Scheme { key_id: key.id(), algorithm: unimac::Algorithm::all()[0], piece_size: Some(1) };
     let open = || Journal::open(&state, b"/archive", scheme).unwrap();

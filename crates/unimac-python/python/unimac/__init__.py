@@ -5,6 +5,16 @@ files, and `Tree` checks files as it reads them. `Hctr2` encrypts.
 """
 
 from . import ssh
+from ._history import (
+    Generation,
+    Log,
+    Pruned,
+    PruneReport,
+    Version,
+    log_tree,
+    prune_tree,
+    restore_tree,
+)
 from ._native import VERSION as __version__
 from ._native import (
     Algorithm,
@@ -23,7 +33,7 @@ from ._native import (
     random_nonce,
 )
 from ._reads import Tree
-from ._report import Copied, CopyReport, Finding, Move, Report, ScrubReport
+from ._report import Action, Copied, CopyReport, Finding, Move, Report, ScrubReport
 from ._tree import (
     accept_tree,
     copy_tree,
@@ -38,14 +48,19 @@ from ._tree import (
 )
 
 __all__ = [
+    "Action",
     "Algorithm",
     "Copied",
     "CopyReport",
     "Finding",
+    "Generation",
     "Hctr2",
     "Key",
+    "Log",
     "MismatchError",
     "Move",
+    "PruneReport",
+    "Pruned",
     "Receiver",
     "ReplayedError",
     "Report",
@@ -54,6 +69,7 @@ __all__ = [
     "StaleError",
     "Stream",
     "Tree",
+    "Version",
     "__version__",
     "accept_tree",
     "algorithms",
@@ -63,9 +79,12 @@ __all__ = [
     "diff_tree",
     "export_tree",
     "keygen",
+    "log_tree",
     "mac",
+    "prune_tree",
     "random_nonce",
     "repair_tree",
+    "restore_tree",
     "scrub_tree",
     "ssh",
     "status_tree",

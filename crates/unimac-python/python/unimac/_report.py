@@ -98,6 +98,12 @@ class Report:
     """How many files a `check_list` does not name."""
     authenticated: bool = True
     """False only with `salvage`, whose findings prove nothing."""
+    complete: bool = True
+    """False for a partial copy, which lacks some paths of its generation."""
+    behind: int = 0
+    """By how many generations the place is behind the newest that is known."""
+    cache_caveat: str | None = None
+    """Why what was read may have come from a cache, though the disk was asked for."""
 
     def __bool__(self) -> bool:
         return self.verdict == "intact"
@@ -120,6 +126,8 @@ class Report:
             words[_SHOWN:] = [f"and {len(words) - _SHOWN} more"]
         if not self.authenticated:
             words.insert(0, "its seal was not checked")
+        if not self.complete:
+            words.insert(0, "it is a partial copy")
         subject, details = repr(os.fspath(self.manifest)), ", ".join(words)
         if self.verdict == "differs":
             raise MismatchError(f"the data does not verify against {subject}: {details}")
@@ -147,17 +155,38 @@ class ScrubReport(Report):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class Action:
+    """A step of a dry run's plan."""
+
+    action: Literal["write", "rename", "set aside"]
+    path: str
+    from_: str | None
+    """The old name, for a rename."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Copied(Report):
-    """What became of one copy. Its `bytes` were written, and its `unchanged` needed nothing."""
+    """What became of one place. Its `bytes` were written, and its `unchanged` needed nothing."""
 
     path: Path | str
     """Where it is. A `str` is a URL."""
     copied: int
     """How many paths were written."""
     deleted: int
-    """How many paths were removed."""
+    """How many paths that the source no longer has were set aside."""
     kept: int
     """How many paths stay, as they do without `delete`, though the source no longer has them."""
+    renamed: int = 0
+    """How many files it had under another name, or had set aside."""
+    set_aside: int = 0
+    """How many files were replaced or deleted. They are in the folder `old`."""
+    old: str | None = None
+    read_back: bool = True
+    """False only in cold storage."""
+    plan: tuple[Action, ...] = ()
+    """What a dry run would have done."""
+    error: str | None = None
+    """Why this place could not be brought up to date at all."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -168,24 +197,31 @@ class CopyReport(Report):
 
 
 def report(fields: dict[str, Any]) -> Report:
-    return Report(**_converted(fields))
+    return Report(**converted(fields))
 
 
 def scrub_report(fields: dict[str, Any]) -> ScrubReport:
     ended = fields.pop("last_round")
-    return ScrubReport(**_converted(fields), last_round=ended and datetime.fromisoformat(ended))
+    return ScrubReport(**converted(fields), last_round=ended and datetime.fromisoformat(ended))
+
+
+def copied(fields: dict[str, Any]) -> Copied:
+    plan = tuple(
+        Action(action=action, path=os.fsdecode(name), from_=old and os.fsdecode(old))
+        for action, name, old in fields.pop("plan")
+    )
+    return Copied(**converted(fields), plan=plan)
 
 
 def copy_report(fields: dict[str, Any]) -> CopyReport:
-    def copied(index: int, copy: dict[str, Any]) -> Copied:
-        copy["findings"] = [finding for finding in fields["findings"] if finding[-1] == index]
-        return Copied(**_converted(copy))
+    def one(index: int, copy: dict[str, Any]) -> Copied:
+        return copied(copy | {"findings": [it for it in fields["findings"] if it[-1] == index]})
 
-    copies = tuple(starmap(copied, enumerate(fields.pop("copies"))))
-    return CopyReport(**_converted(fields), copies=copies)
+    copies = tuple(starmap(one, enumerate(fields.pop("copies"))))
+    return CopyReport(**converted(fields), copies=copies)
 
 
-def _converted(fields: dict[str, Any]) -> dict[str, Any]:
+def converted(fields: dict[str, Any]) -> dict[str, Any]:
     findings = (
         Finding(
             problem=problem,

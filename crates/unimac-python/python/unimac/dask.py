@@ -86,12 +86,12 @@ class _Run:
         self._lock = threading.Lock()
         self._futures: set[Future[_Parcel]] | None = set()
 
-    def read(self, schemes: _Schemes, jobs: list[_Job]) -> list[_Reading]:
+    def read(self, schemes: _Schemes, jobs: list[_Job], from_disk: bool) -> list[_Reading]:
         with self._lock:
             if (futures := self._futures) is None:
                 raise RuntimeError("the run has been cancelled")
             # Impure, or Dask would answer from an earlier run's results without reading anything.
-            task = _Parcel([*self._place, schemes, jobs])
+            task = _Parcel([*self._place, schemes, jobs, from_disk])
             future = self._client.submit(_read_batch, task, pure=False)
             futures.add(future)
         readings: list[_Reading] = future.result().items

@@ -68,7 +68,16 @@ impl<'py> Call<'py> {
         options.only = self.list("only")?;
         options.threads = self.get("threads")?;
         options.state = self.get("state")?;
+        // Those that do not take it refuse a place that has gone back.
+        let latest = self.0.contains("latest")?.then(|| self.get::<Option<bool>>("latest"));
+        options.no_latest = latest.transpose()?.flatten() == Some(false);
+        options.remotes = Some(|url| url.starts_with("s3://").then(|| bucket(url).ok())?);
         Ok(options)
+    }
+
+    /// `from_disk` says the default aloud, and so outranks `cached`.
+    pub fn is_cached(&self) -> PyResult<bool> {
+        Ok(self.get("cached")? && !(self.0.contains("from_disk")? && self.get("from_disk")?))
     }
 }
 
@@ -105,9 +114,9 @@ fn bucket(_: &str) -> PyResult<Place> {
 }
 
 /// A `timedelta`, or a number of seconds.
-pub struct Time(pub Duration);
+pub struct Age(pub Duration);
 
-impl FromPyObject<'_, '_> for Time {
+impl FromPyObject<'_, '_> for Age {
     type Error = PyErr;
 
     fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
@@ -115,7 +124,19 @@ impl FromPyObject<'_, '_> for Time {
             Some(method) => method.call0()?.extract()?,
             None => object.extract().map_err(|_| wrong_type(&object, "seconds or a timedelta"))?,
         };
-        let time = Duration::try_from_secs_f64(seconds).ok().filter(|time| !time.is_zero());
+        let age = Duration::try_from_secs_f64(seconds).map(Self);
+        age.map_err(|_| PyValueError::new_err("it must be finite, and not below zero"))
+    }
+}
+
+/// An [`Age`] above zero.
+pub struct Time(pub Duration);
+
+impl FromPyObject<'_, '_> for Time {
+    type Error = PyErr;
+
+    fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
+        let time = Some(object.extract::<Age>()?.0).filter(|time| !time.is_zero());
         time.map(Self).ok_or_else(|| PyValueError::new_err("it must be finite, and above zero"))
     }
 }

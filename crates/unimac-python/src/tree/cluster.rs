@@ -10,10 +10,11 @@ use super::call::{Call, KeySource};
 use super::remote;
 use crate::argument::wrong_type;
 
-/// A Python object with `width`, `read(schemes, jobs)` and `cancel()`.
+/// A Python object with `width`, `read(schemes, jobs, from_disk)` and `cancel()`.
 pub struct Cluster {
     object: Py<PyAny>,
     width: usize,
+    from_disk: bool,
     /// The first exception that `read` has raised.
     failure: Mutex<Option<PyErr>>,
 }
@@ -24,6 +25,7 @@ impl Cluster {
         call: &Call<'_>,
         path: &Place,
         keys: impl IntoIterator<Item = &'a KeySource>,
+        from_disk: bool,
     ) -> PyResult<Option<Self>> {
         let Some(reader) = call.get::<Option<Bound<'_, PyAny>>>("reader")? else { return Ok(None) };
         let bind =
@@ -34,7 +36,7 @@ impl Cluster {
             _ => bind.call1((call.object("path")?, key_files)),
         }?;
         let width = object.getattr("width")?.extract()?;
-        Ok(Some(Self { object: object.unbind(), width, failure: Mutex::default() }))
+        Ok(Some(Self { object: object.unbind(), width, from_disk, failure: Mutex::default() }))
     }
 
     pub fn take_failure(&self) -> Option<PyErr> {
@@ -58,7 +60,7 @@ impl Workers for Cluster {
         jobs: &[Job],
     ) -> Result<Vec<Reading>, Box<dyn std::error::Error + Send + Sync>> {
         Python::attach(|py| {
-            remote::ask(self.object.bind(py), schemes, jobs).map_err(|error| {
+            remote::ask(self.object.bind(py), schemes, jobs, self.from_disk).map_err(|error| {
                 self.failure.lock().expect("no holder panics").get_or_insert(error);
                 self.cancel(py);
                 "the cluster has failed".into()

@@ -48,7 +48,7 @@ pub fn tag(call: Call<'_>) -> PyResult<Fields<'_>> {
     options.expect_label = call.get("expect_label")?;
     options.state = call.get("state")?;
     options.check_list = call.get("check_list")?;
-    let cluster = Cluster::of(&call, &path, [&key].into_iter().chain(&new_key))?;
+    let cluster = Cluster::of(&call, &path, [&key].into_iter().chain(&new_key), false)?;
     let (report, findings) = run(&call, cluster.as_ref(), |observer| {
         let (key, new_key) = (key.load()?, new_key.as_ref().map(KeySource::load).transpose()?);
         let mut options = options;
@@ -66,12 +66,12 @@ pub fn verify(call: Call<'_>) -> PyResult<Fields<'_>> {
     let mut options = VerifyOptions::default();
     (options.manifest, options.label, options.only) = (manifest, label, only);
     (options.threads, options.state) = (threads, state);
-    options.from_disk = call.get("from_disk")?;
+    options.cached = call.is_cached()?;
     options.salvage = call.get("salvage")?;
     options.latest = call.get("latest")?;
-    let (is_tar, cluster) = (call.get("tar")?, Cluster::of(&call, &path, [&key])?);
-    if cluster.is_some() && (is_tar || options.from_disk) {
-        let why = "workers read files through their caches, so `reader` goes with neither `tar` nor `from_disk`";
+    let (is_tar, cluster) = (call.get("tar")?, Cluster::of(&call, &path, [&key], !options.cached)?);
+    if cluster.is_some() && is_tar {
+        let why = "an archive is read as one stream, so `reader` does not go with `tar`";
         return Err(PyValueError::new_err(why));
     }
     let check = if is_tar { unimac_files::verify_tar } else { unimac_files::verify };
@@ -99,6 +99,7 @@ pub fn accept(call: Call<'_>) -> PyResult<Fields<'_>> {
     options.missing = call.get("missing")?;
     options.damaged = call.get("damaged")?;
     options.force = call.get("force")?;
+    options.dry_run = call.get("dry_run")?;
     let (report, findings) =
         run(&call, None, |observer| unimac_files::accept(&path, &key.load()?, &options, observer))?;
     report::fields(call.py(), &report, &findings)
@@ -125,6 +126,8 @@ pub fn copy(call: Call<'_>) -> PyResult<Fields<'_>> {
     let mut options = CopyOptions::default();
     options.tree = call.tree_options()?;
     options.delete = call.get("delete")?;
+    options.force = call.get("force")?;
+    options.dry_run = call.get("dry_run")?;
     let (report, findings) = run(&call, None, |observer| {
         unimac_files::copy(&path, &copies, &key.load()?, &options, observer)
     })?;
@@ -158,7 +161,8 @@ pub fn diff(call: Call<'_>) -> PyResult<Fields<'_>> {
 pub fn export(call: Call<'_>) -> PyResult<Fields<'_>> {
     let (py, output) = (call.py(), call.object("output")?);
     let (path, key) = (call.place("path")?, call.get::<KeySource>("key_file")?);
-    let (options, mut list) = (call.tree_options()?, Vec::new());
+    let (mut options, mut list) = (call.tree_options()?, Vec::new());
+    options.cached = call.is_cached()?;
     let write =
         output.getattr("write").map_err(|_| wrong_type(&output, "a binary file for `output`"))?;
     let write = |bytes: &[u8]| write.call1((PyBytes::new(py, bytes),));

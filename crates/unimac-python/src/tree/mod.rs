@@ -3,6 +3,7 @@
 mod call;
 mod cluster;
 mod commands;
+mod history;
 mod reads;
 mod remote;
 mod report;
@@ -14,19 +15,22 @@ use unimac_files::{Error, ErrorKind};
 
 pub use call::is_key_text;
 pub use commands::{accept, copy, diff, export, keygen, repair, scrub, status, tag, verify};
+pub use history::{log, prune, restore};
 pub use reads::{Tree, TreeFile};
 pub use remote::read_batch;
 
 use crate::error::MismatchError;
 
 fn raise(error: Error) -> PyErr {
-    use ErrorKind::{BadKey, NoKey, NoManifest, NotRecorded, OldFormat, SpecialFile, Usage};
+    use ErrorKind::{
+        BadKey, Forked, LostManifest, NoKey, NoManifest, NotRecorded, OldFormat, SpecialFile, Usage,
+    };
 
     let message = error.to_string();
     match error.kind() {
         kind if kind.is_inauthentic() => MismatchError::new_err(message),
-        NoKey | NoManifest | NotRecorded => PyFileNotFoundError::new_err(message),
-        BadKey | OldFormat | SpecialFile | Usage => PyValueError::new_err(message),
+        NoKey | NoManifest | LostManifest | NotRecorded => PyFileNotFoundError::new_err(message),
+        BadKey | Forked | OldFormat | SpecialFile | Usage => PyValueError::new_err(message),
         _ => PyOSError::new_err(message),
     }
 }

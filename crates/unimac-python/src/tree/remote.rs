@@ -86,13 +86,18 @@ fn unpack_reading(job: &Job, (checked, fresh, gaps, mut fault): WireReading) -> 
     }
 }
 
-/// The caller's end: `cluster.read(schemes, jobs)` gets the jobs to [`read_batch`], wherever that runs.
-pub fn ask(cluster: &Bound<'_, PyAny>, schemes: Schemes, jobs: &[Job]) -> PyResult<Vec<Reading>> {
+/// The caller's end: `cluster.read` gets the jobs to [`read_batch`], wherever that runs.
+pub fn ask(
+    cluster: &Bound<'_, PyAny>,
+    schemes: Schemes,
+    jobs: &[Job],
+    from_disk: bool,
+) -> PyResult<Vec<Reading>> {
     let schemes: [WireScheme; 2] = [schemes.check, schemes.fresh].map(|scheme| {
         let (key_id, algorithm, piece_size) = scheme.to_parts();
         (key_id, Algorithm(algorithm), piece_size)
     });
-    let arguments = (schemes, Vec::from_iter(jobs.iter().map(pack_job)));
+    let arguments = (schemes, Vec::from_iter(jobs.iter().map(pack_job)), from_disk);
     let readings: Vec<WireReading> = cluster.call_method1("read", arguments)?.extract()?;
     Ok(jobs.iter().zip(readings).map(|(job, reading)| unpack_reading(job, reading)).collect())
 }
@@ -105,6 +110,7 @@ pub fn read_batch(
     keys: Vec<KeySource>,
     schemes: [WireScheme; 2],
     jobs: Vec<WireJob>,
+    from_disk: bool,
 ) -> PyResult<Vec<WireReading>> {
     let [check, fresh] =
         schemes.map(|(id, algorithm, size)| Scheme::from_parts((id, algorithm.0, size)));
@@ -112,7 +118,13 @@ pub fn read_batch(
     let readings = py.detach(|| {
         let keys = keys.iter().map(KeySource::load).collect::<Result<Vec<_>, _>>()?;
         let keys = Vec::from_iter(&keys);
-        unimac_files::internal::read_batch(&root.0, &keys, Schemes { check, fresh }, &jobs)
+        unimac_files::internal::read_batch(
+            &root.0,
+            &keys,
+            Schemes { check, fresh },
+            &jobs,
+            from_disk,
+        )
     });
     let readings = readings.map_err(|error| match error.kind() {
         // That is a fault in the cluster, and says nothing of the tree.

@@ -2,7 +2,7 @@
 
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use unimac_files::{Cause, CopyReport, Finding, Place, Report, ScrubReport};
+use unimac_files::{Action, Cause, Copied, CopyReport, Finding, Place, Report, ScrubReport};
 
 pub type Fields<'py> = Bound<'py, PyDict>;
 
@@ -12,6 +12,7 @@ macro_rules! copy_members {
         $($fields.set_item(stringify!($member), &$source.$member)?;)+
     };
 }
+pub(super) use copy_members;
 
 pub fn fields<'py>(
     py: Python<'py>,
@@ -43,7 +44,8 @@ pub fn fields<'py>(
     fields.set_item("tree", header.tree.map(|tree| tree.to_string()))?;
     copy_members!(fields, report; unchanged, changed, missing, added, unreadable, damaged, not_kept);
     copy_members!(fields, report; unwritable, settled, retimed, listed, unlisted);
-    copy_members!(fields, report; bytes, written, authenticated);
+    copy_members!(fields, report; bytes, written, authenticated, behind, cache_caveat);
+    fields.set_item("complete", header.is_complete())?;
     copy_members!(fields, header; label, created, excludes, modes);
     copy_members!(fields, header; format, generation, piece_size, follow_links);
     Ok(fields)
@@ -60,18 +62,31 @@ pub fn scrub_fields<'py>(
     Ok(fields)
 }
 
+pub fn copied_fields<'py>(
+    py: Python<'py>,
+    copy: &Copied,
+    findings: &[Finding],
+) -> PyResult<Fields<'py>> {
+    let fields = fields(py, &copy.report, findings)?;
+    let plan = copy.actions.iter().map(|action| {
+        let from =
+            if let Action::Rename { from, .. } = action { Some(from.as_bytes()) } else { None };
+        (action.to_string(), action.name().as_bytes(), from)
+    });
+    fields.set_item("plan", Vec::from_iter(plan))?;
+    fields.set_item("path", place(py, &copy.place)?)?;
+    fields.set_item("error", copy.error.as_ref().map(ToString::to_string))?;
+    copy_members!(fields, copy; copied, renamed, deleted, kept, set_aside, old, read_back);
+    Ok(fields)
+}
+
 /// The findings are left with the whole. Each says which copy it is about.
 pub fn copy_fields<'py>(
     py: Python<'py>,
     whole: &CopyReport,
     findings: &[Finding],
 ) -> PyResult<Fields<'py>> {
-    let copies = whole.copies.iter().map(|copy| {
-        let fields = fields(py, &copy.report, &[])?;
-        fields.set_item("path", place(py, &copy.place)?)?;
-        copy_members!(fields, copy; copied, deleted, kept);
-        Ok(fields)
-    });
+    let copies = whole.copies.iter().map(|copy| copied_fields(py, copy, &[]));
     let fields = fields(py, &whole.report, findings)?;
     fields.set_item("copies", copies.collect::<PyResult<Vec<_>>>()?)?;
     Ok(fields)

@@ -1,17 +1,18 @@
 //! Turning the differences that `accept` has found into edits of the manifest. It does no I/O.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use crate::engine::consent::Consent;
 use crate::engine::judge::{Change, Judgement, shape_difference};
 use crate::engine::merge::Pair;
-use crate::engine::moves::{Doubles, Moves, Seen, Stray, Strays};
-use crate::manifest::Edit;
+use crate::engine::moves::{Moves, Stray, Strays, Unrecorded};
+use crate::engine::report::Report;
+use crate::engine::suspects::{Doubt, Suspect};
+use crate::manifest::{Edit, Edits};
 use crate::model::entry::{Content, Entry, Facts};
 use crate::model::filter::Parts;
-use crate::model::finding::{Cause, Finding, Move, Problem};
+use crate::model::finding::{Cause, Finding, Problem};
 use crate::model::name::Name;
-use crate::state::doubts::Doubt;
 
 const EDITED: Change = Change::Content(Some(Cause::Edited));
 const DAMAGED: Change = Change::Content(Some(Cause::Damaged));
@@ -19,7 +20,6 @@ const DAMAGED: Change = Change::Content(Some(Cause::Damaged));
 /// A path that differs, and cannot be one end of a move.
 pub struct Changed {
     pub change: Change,
-    pub sealed: Option<Entry>,
     /// The line that would accept it, if it may have one and all that it needs has been read.
     new: Option<Entry>,
     facts: Option<Facts>,
@@ -30,24 +30,35 @@ impl Changed {
     pub fn new(pair: Pair, judgement: &Judgement, finding: Finding) -> Self {
         let new = judgement.entry(&pair, false, true).filter(|_| !pair.is_litter());
         let facts = pair.facts().cloned();
-        Self { change: judgement.change, sealed: pair.sealed, new, facts, finding }
+        Self { change: judgement.change, new, facts, finding }
+    }
+
+    /// What it would come to be recorded with, unless that is known to be damage.
+    pub fn new_content(&self) -> Option<(&Name, &Content)> {
+        let new = self.new.as_ref().filter(|_| self.change != DAMAGED)?;
+        Some((&new.name, new.kind.file()?))
     }
 }
 
 pub struct Ruling<'a> {
-    pub consent: Consent,
-    pub only: &'a Parts,
-    pub doubles: Doubles<'a>,
-    /// Files that an earlier run could not tell from damaged ones.
-    pub old_doubts: Option<&'a BTreeSet<Doubt>>,
-    pub times_are_lost: bool,
+    consent: Consent,
+    only: &'a Parts,
+    suspects: &'a HashMap<Name, Suspect>,
+    /// Files that an earlier run could not tell from damaged ones, and whether this one cannot either.
+    old_doubts: &'a BTreeSet<Doubt>,
+    times_are_lost: bool,
+    /// Whether the user knows that a file is taken to be damaged, and so can mean it.
+    is_listed: &'a dyn Fn(&Name) -> bool,
+    /// Lines that are the only record of what a suspect file should be.
+    needed: HashSet<&'a Name>,
 
+    pub edits: Edits,
+    pub findings: Vec<Finding>,
     pub raised: BTreeSet<Doubt>,
     pub cleared: BTreeSet<Doubt>,
-    pub edits: BTreeMap<Name, Edit>,
-    pub findings: Vec<Finding>,
-    /// Lines that are the only record of what a damaged file should be.
-    pub needed: HashSet<&'a Name>,
+    /// The damaged files that are held back, and those that are accepted.
+    pub held: Vec<Name>,
+    pub pardoned: Vec<(Name, Content)>,
 }
 
 /// Whether a difference is accepted, and what to add to its finding if it is not what it seemed.
@@ -70,7 +81,33 @@ impl Decision {
     }
 }
 
-impl Ruling<'_> {
+impl<'a> Ruling<'a> {
+    pub fn new(
+        consent: Consent,
+        only: &'a Parts,
+        suspects: &'a HashMap<Name, Suspect>,
+        (old_doubts, times_are_lost): (&'a BTreeSet<Doubt>, bool),
+        is_listed: &'a dyn Fn(&Name) -> bool,
+        edits: Edits,
+    ) -> Self {
+        let (needed, findings, raised, cleared, held, pardoned) = Default::default();
+        Self {
+            consent,
+            only,
+            suspects,
+            old_doubts,
+            times_are_lost,
+            is_listed,
+            needed,
+            edits,
+            findings,
+            raised,
+            cleared,
+            held,
+            pardoned,
+        }
+    }
+
     /// `new` is the line that would accept the change, and `facts` are those of the file.
     fn decide(
         &mut self,
@@ -79,61 +116,81 @@ impl Ruling<'_> {
         new: Option<&Entry>,
         facts: Option<&Facts>,
     ) -> Decision {
-        let content = new
-            .and_then(|new| new.kind.file())
-            .filter(|_| matches!(change, Change::Added | EDITED));
-        let original = content.and_then(|new| self.doubles.original(new.size, new.time, &new.tags));
         let doubt = facts
             .filter(|_| matches!(change, Change::Added | EDITED))
             .and_then(|facts| Some((facts.size, facts.time?)));
-        let is_suspect = original.is_some() || self.times_are_lost && change == EDITED;
-        let was_doubted =
-            doubt.zip(self.old_doubts).is_some_and(|(doubt, old)| old.contains(&doubt));
-        let (change, remark) = match original {
-            Some(name) => (
-                DAMAGED,
-                Some(format!("has the size and the exact time of {name}, and other content")),
-            ),
-            None if was_doubted => (
-                Change::Content(None),
-                Some("may be damaged, as an earlier run found; add --edited, and name it with --only".into()),
-            ),
+        let was_doubted = doubt.is_some_and(|doubt| self.old_doubts.contains(&doubt));
+        let is_doubted = was_doubted || self.times_are_lost && change == EDITED;
+        let suspect = self.suspects.get(name);
+        let (change, remark) = match suspect
+            .map(|suspect| (&suspect.original.name, suspect.is_known))
+        {
+            Some((original, true)) => {
+                (DAMAGED, Some(format!("is the damage to {original} that an earlier check found")))
+            }
+            Some((original, false)) => {
+                (DAMAGED, Some(format!("has the time of {original}, and other content")))
+            }
+            None if was_doubted => {
+                let remark = "may be damaged, as an earlier run found; add --edited, and name it with --only";
+                (Change::Content(None), Some(remark.into()))
+            }
             None => (change, None),
         };
-        let is_taken = new.is_some() && self.only.contains(name) && self.consent.takes(change);
-        let doubts = if is_taken { &mut self.cleared } else { &mut self.raised };
-        doubts.extend(doubt.filter(|_| was_doubted || is_suspect));
-        self.needed.extend(original.filter(|_| !is_taken));
-        Decision { is_taken, is_damaged: original.is_some(), remark }
+        let consent =
+            Consent { damaged: self.consent.damaged && (self.is_listed)(name), ..self.consent };
+        let is_taken = new.is_some() && self.only.contains(name) && consent.takes(change);
+        if is_taken { &mut self.cleared } else { &mut self.raised }
+            .extend(doubt.filter(|_| is_doubted));
+        match new.and_then(|new| new.kind.file()).filter(|_| is_taken) {
+            _ if change != DAMAGED => {}
+            Some(content) => self.pardoned.push((name.clone(), content.clone())),
+            None => self.held.push(name.clone()),
+        }
+        Decision { is_taken, is_damaged: suspect.is_some(), remark }
+    }
+
+    /// Records `name` as `decision` allows. A suspect file gets the line of the file that it was, which
+    /// shows the damage and can mend it; where it cannot, that line must stay where it is.
+    fn apply(&mut self, name: &Name, decision: &Decision, new: Option<Entry>, may_replace: bool) {
+        match self.suspects.get(name) {
+            _ if decision.is_taken => new.into_iter().for_each(|new| self.put(new)),
+            Some(suspect) if suspect.is_sure && may_replace && self.only.contains(name) => {
+                self.put(Entry { name: name.clone(), ..Entry::clone(&suspect.original) });
+            }
+            suspect => self.needed.extend(suspect.map(|suspect| &suspect.original.name)),
+        }
     }
 
     fn put(&mut self, entry: Entry) {
         self.edits.insert(entry.name.clone(), Edit::Put(Box::new(entry)));
     }
 
-    pub fn on_change(&mut self, changed: &Changed) {
-        let Changed { change, new, facts, finding, .. } = changed;
-        let decision = self.decide(&finding.name, *change, new.as_ref(), facts.as_ref());
-        new.iter().filter(|_| decision.is_taken).for_each(|new| self.put(new.clone()));
-        if self.only.contains(&finding.name) {
+    pub fn on_change(&mut self, Changed { change, new, facts, finding }: &Changed) {
+        let name = &finding.name;
+        let decision = self.decide(name, *change, new.as_ref(), facts.as_ref());
+        let is_other_file =
+            self.suspects.get(name).is_some_and(|suspect| suspect.original.name != *name);
+        self.apply(name, &decision, new.clone(), is_other_file && self.consent.edited);
+        if self.only.contains(name) {
             self.findings.push(decision.mark(finding.clone()));
         }
     }
 
-    /// `reported` are the moves that have an end in the parts to accept.
+    /// The `report` has the moves that have an end in the parts to accept.
     pub fn on_strays(
         &mut self,
         strays: &Strays,
         moves: &Moves<'_>,
         piece_size: u64,
-        reported: &mut [Move],
+        report: &mut Report,
     ) {
         let Strays { missing, added, .. } = strays;
         let mut arrivals = vec![None; added.len()];
         // For each missing path that the run is concerned with, whether its line goes.
         let mut departures: Vec<_> =
             missing.iter().map(|old| self.only.contains(&old.name).then_some(false)).collect();
-        let mut reported = reported.iter_mut();
+        let mut reported = report.moves.iter_mut();
         for (to, new) in added.iter().enumerate() {
             match moves.origin[to] {
                 None => {
@@ -147,6 +204,11 @@ impl Ruling<'_> {
                     let (decision, line_moves) = self.on_move(&missing[from], new, cause);
                     if let Some(moved) = cause.and_then(|_| reported.next()) {
                         moved.settled = decision.is_taken;
+                        if decision.is_damaged
+                            && moved.cause.replace(Cause::Damaged) != Some(Cause::Damaged)
+                        {
+                            report.damaged += 1;
+                        }
                     }
                     departures[from] = Some(line_moves || departures[from] == Some(true));
                     arrivals[to] = Some(decision);
@@ -165,15 +227,19 @@ impl Ruling<'_> {
                 settled: departures[from]? && !unfinished.contains(&from),
                 ..finding
             }),
+            // A move says for itself that it is damaged.
+            Stray::Added(to) if finding.moved => {
+                Some(Finding { cause: None, ..arrivals[to].as_ref()?.mark(finding) })
+            }
             Stray::Added(to) => Some(arrivals[to].as_ref()?.mark(finding)),
         }));
     }
 
-    fn on_added(&mut self, new: &Entry<Seen>) -> Decision {
+    fn on_added(&mut self, new: &Entry<Unrecorded>) -> Decision {
         let line = line_of(new);
         let facts = new.kind.file().map(|seen| &seen.facts);
         let decision = self.decide(&new.name, Change::Added, line.as_ref(), facts);
-        line.into_iter().filter(|_| decision.is_taken).for_each(|line| self.put(line));
+        self.apply(&new.name, &decision, line, true);
         // What could not be read has a finding of its own, and is no difference that was refused.
         Decision {
             is_taken: decision.is_taken || new.kind.file().is_some_and(|seen| seen.tags.is_none()),
@@ -185,7 +251,7 @@ impl Ruling<'_> {
     fn on_move(
         &mut self,
         old: &Entry,
-        new: &Entry<Seen>,
+        new: &Entry<Unrecorded>,
         cause: Option<Option<Cause>>,
     ) -> (Decision, bool) {
         let (line, facts) = (line_of(new), new.kind.file().map(|seen| &seen.facts));
@@ -196,9 +262,13 @@ impl Ruling<'_> {
         let decision = self.decide(named, change, line.as_ref(), facts);
         let Some(mut line) = line.filter(|_| decision.is_taken) else {
             // The old line is what shows the damage, and what can mend it.
-            let line_moves = change == DAMAGED;
-            if line_moves {
-                self.put(Entry { name: new.name.clone(), ..old.clone() });
+            let suspect = self.suspects.get(&new.name);
+            let line_moves = suspect
+                .filter(|it| it.is_sure)
+                .map_or(change == DAMAGED, |it| *it.original == *old);
+            match line_moves {
+                true => self.put(Entry { name: new.name.clone(), ..old.clone() }),
+                false => self.apply(&new.name, &decision, None, true),
             }
             return (decision, line_moves);
         };
@@ -239,9 +309,6 @@ impl Ruling<'_> {
 }
 
 /// `None` for a file that was not read.
-fn line_of(Entry { name, kind, mode }: &Entry<Seen>) -> Option<Entry> {
-    let content = |Seen { facts, tags }: &Seen| {
-        Some(Content { size: facts.size, time: facts.time, tags: tags.clone()? })
-    };
-    Some(Entry { name: name.clone(), kind: kind.with(content)?, mode: *mode })
+fn line_of(Entry { name, kind, mode }: &Entry<Unrecorded>) -> Option<Entry> {
+    Some(Entry { name: name.clone(), kind: kind.with(Unrecorded::content)?, mode: *mode })
 }

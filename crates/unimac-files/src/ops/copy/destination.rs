@@ -1,292 +1,300 @@
-//! One copy: opening it, and finding what it needs.
+//! One copy of a tagged tree: opening it, planning for it, and committing.
 
-use std::collections::HashMap;
-use std::fs::File;
-use std::io;
-use std::sync::Arc;
+use jiff::Timestamp;
 
-use super::placing;
-use super::survey::{Rules, Step, Twins, is_as_sealed};
-use crate::engine::job::Schemes;
-use crate::engine::merge::Pair;
-use crate::engine::report::{Observer, Report};
+use super::lines::{self, Scope};
+use super::{Source, ancestry, placing};
+use crate::engine::noticed::{Bad, Badness};
+use crate::engine::report::Report;
 use crate::engine::tally::Tally;
-use crate::engine::{self, Engine, Hasher, threads_for};
-use crate::error::{Context, Error, ErrorKind};
-use crate::key::master::MasterKey;
-use crate::manifest::{Header, Manifest};
-use crate::model::entry::{Facts, Tags};
+use crate::error::{Error, ErrorKind};
+use crate::manifest::{self, GenerationId, Manifest};
+use crate::model::clock;
 use crate::model::filter::Filter;
-use crate::model::finding::{Finding, Problem};
-use crate::model::name::{Name, fold};
-use crate::run::Run;
-use crate::run::root::Root;
-use crate::run::site::{Intent, Site};
-use crate::run::staging::{Batch, Silent};
-use crate::source::Target;
-use crate::source::local::{Access, is_litter};
-use crate::source::place::{MANIFEST, Place};
-use crate::state::State;
+use crate::model::finding::{Cause, Finding, Problem};
+use crate::model::name::Name;
+use crate::records::Records;
+use crate::records::folder::{PLACE, RecordFolder};
+use crate::records::history::Origin;
+use crate::records::places::Reach;
+use crate::run::archive::{Request, TreeOptions};
+use crate::run::lost;
+use crate::run::site::Site;
+use crate::source::place::Place;
+use crate::transfer::inventory::{Distrust, Inventory, Status, Workplace};
+use crate::transfer::outcome::{Copied, Fared, Outcome};
+use crate::transfer::plan::{Extras, Plan, Replaces, Rules, plan};
+use crate::transfer::writer::{Commitment, Writer};
 
-pub struct Destination<'a> {
-    pub(super) index: usize,
-    pub site: Site,
-    pub old: Option<Manifest>,
-    pub(super) target: Arc<dyn Target>,
-    pub(super) lock: Option<File>,
-    pub(super) observer: &'a dyn Observer,
-    pub(super) tally: Tally<'a>,
-    /// One for each entry of the source's manifest.
-    pub(super) steps: Vec<Step>,
-    /// The tags of the files that are to be compared with those of an untagged source.
-    pub(super) known: HashMap<usize, Tags>,
-    /// What the survey found of each file that is to be replaced. A run can take days, and a file
-    /// that is edited meanwhile must stay.
-    pub(super) outdated: HashMap<usize, Facts>,
-    /// In order.
-    pub(super) extras: Vec<Extra>,
-    /// Folders that could not be listed or made. Nothing below them is touched.
-    pub(super) blocked: Vec<Name>,
-    /// Folders whose modes would have kept their files from being written.
-    pub(super) late_modes: Vec<(Name, u16)>,
-    pub(super) batch: Batch<usize>,
-    pub(super) copied: u64,
-    pub(super) deleted: u64,
+pub struct Copy<'a> {
+    site: Site,
+    folder: RecordFolder,
+    pub records: Records<'a>,
+    /// What it holds, as far as a manifest says.
+    own: Option<Manifest>,
+    /// Its manifest is no earlier state of the source's, and `--force` overrules that.
+    is_overruled: bool,
+    /// Its folder has records that are not this place's, or not under this key.
+    is_untidy: bool,
+    distrust: Distrust,
+    filter: Filter,
+    began: Timestamp,
 }
 
-/// A path that the copy's manifest records, and the source's does not.
-pub struct Extra {
-    pub name: Name,
-    pub is_folder: bool,
-    /// It has its recorded type, size and time, so it may be deleted.
-    pub is_unchanged: bool,
-    /// What the survey found, if it is a file.
-    pub facts: Option<Facts>,
-}
-
-impl<'a> Destination<'a> {
-    /// `sealed` is the source's manifest, if it has one.
-    pub fn open(
-        index: usize,
-        place: &Place,
-        source: &Site,
-        sealed: Option<&Manifest>,
-        key: &MasterKey,
-        state: Option<&State<'_>>,
-        observer: &'a dyn Observer,
-    ) -> Result<Self, Error> {
-        if let (Place::Path(path), true) = (place, source.is_tree) {
-            placing::provide_folder(path, source, state)?;
+impl<'a> Copy<'a> {
+    pub fn open(place: &Place, source: &Source<'a>) -> Result<Self, Error> {
+        let (archive, options) = (source.archive, source.options);
+        let (request, manifest) = (archive.request, &archive.manifest);
+        let mut site =
+            placing::open(place, &archive.site, Some(&archive.records), options, request)?;
+        let records = request.records(&site, manifest.header.tree, Some(manifest));
+        let (own, is_overruled) = match held(&site, request) {
+            Ok(None) => (None, false),
+            Ok(Some((own, id))) => match ancestry::check(&own, id, &records, archive, place) {
+                Ok(()) => (Some(own), false),
+                Err(_) if options.force => {
+                    (Some(own).filter(|own| own.header.tree == manifest.header.tree), true)
+                }
+                Err(error) => return Err(error),
+            },
+            Err(error) if options.force && error.kind().is_inauthentic() => (None, true),
+            Err(error) => return Err(error),
+        };
+        let tags = own.as_ref().is_some_and(|own| {
+            own.seal.is_none() || own.header.scheme() != manifest.header.scheme()
+        });
+        if tags && !source.run.asked.is_empty() {
+            let why = "its files are tagged with another key, algorithm or piece size; copy all of the tree first";
+            return Err(ErrorKind::Usage.because(format!("cannot copy a part to {place}: {why}")));
         }
-        let root = Root::open_to_write(place, !source.is_tree)?;
-        let lock = root.lock(place)?;
-        let site = Site::at(root, place, None, Intent::Write)?;
-        if site.is_tree != source.is_tree {
-            return Err(ErrorKind::Usage.because(format!(
-                "cannot copy to {place}: one of the two is a file, and the other a folder"
-            )));
+        let folder = site.to_write(own.as_ref())?;
+        let is_untidy = tags || !records.is_established() && folder.has(PLACE);
+        let unfinished = records.unfinished();
+        // If its manifest has been lost or put back, its files may be of any generation.
+        let has_gone_back = own.as_ref().is_some_and(|own| {
+            !site.has_manifest() || records.standing(own.generation()).was.is_some()
+        });
+        let distrust = Distrust {
+            contents: unfinished.is_none() || has_gone_back,
+            unfinished: unfinished.unwrap_or_default(),
+            damaged: records.checks().bad.into_keys().collect(),
+            tags,
+        };
+        if !options.dry_run {
+            site.check_writable()?;
+            records.establish()?;
+            site.lock()?;
         }
-        let old = site.has_manifest().then(|| site.read_manifest(key)).transpose();
-        let old = old.map_err(|error| match error.kind().is_inauthentic() {
-            true => error.with_line(placing::START_AFRESH),
-            false => error,
-        })?;
-        if let (Some(old), Some(new)) = (&old, sealed) {
-            placing::check_kinship(old, new, place, state)?;
-        }
-        site.check_writable()?;
-        let target = site
-            .root
-            .target(Access { from_disk: true, ..Access::default() })
-            .expect("it is no stream");
-        if let Some(caveat) = target.abilities().cache_caveat {
-            observer.warning(&format!(
-                "reading {place} back may not show what is on its disk: {caveat}"
-            ));
-        }
-        let header = old
-            .as_ref()
-            .or(sealed)
-            .map_or_else(|| Header::first(key, site.base_name()), |m| Ok(m.header.clone()))?;
-        let tally = Tally::new(Report::new(site.manifest.clone(), header), observer);
-        let (steps, known, outdated, extras, blocked, late_modes, batch, copied, deleted) =
-            Default::default();
+        let filter = Filter { manifest: site.inside.clone(), ..source.run.filter.clone() };
         Ok(Self {
-            index,
             site,
-            old,
-            target,
-            lock,
-            observer,
-            tally,
-            steps,
-            known,
-            outdated,
-            extras,
-            blocked,
-            late_modes,
-            batch,
-            copied,
-            deleted,
+            folder,
+            records,
+            own,
+            is_overruled,
+            is_untidy,
+            distrust,
+            filter,
+            began: clock::now(),
         })
     }
 
-    pub(super) fn tell(&mut self, finding: Finding) {
-        self.tally.tell(Finding { copy: Some(self.index), ..finding });
+    fn workplace<'s>(&'s self, source: &'s Source<'_>) -> Workplace<'s> {
+        let (hasher, observer, is_dry_run) =
+            (&source.run.hasher, source.run.observer, source.options.dry_run);
+        Workplace { folder: &self.folder, records: &self.records, hasher, observer, is_dry_run }
     }
 
-    pub(super) fn refuse(&mut self, name: &Name, why: &str) {
-        self.tell(Finding::new(Problem::Changed, name).with_detail(why));
-    }
-
-    pub(super) fn is_blocked(&self, name: &Name) -> bool {
-        self.blocked.iter().any(|folder| name.is_within(folder))
-    }
-
-    /// Fills in the steps, and returns how many bytes are to be copied. It replaces nothing: it only
-    /// removes drafts that a killed run has left, and makes the folders above the parts to copy.
-    pub fn survey(&mut self, run: &Run<'_>, key: &MasterKey, delete: bool) -> Result<u64, Error> {
-        let (source, old, target) = (run.manifest(), self.old.clone(), self.target.clone());
-        let schemes = Schemes {
-            check: old.as_ref().unwrap_or(source).header.scheme(),
-            fresh: source.header.scheme(),
+    pub fn plan(&self, source: &Source<'_>) -> Result<Plan, Error> {
+        let (header, options) = (&source.archive.manifest.header, source.options);
+        let own = (self.own.as_ref(), &self.distrust);
+        let inventory =
+            Inventory::take(self.workplace(source), lines::wanted(source), own, &self.filter)?;
+        // What a partial copy lacks has not been deleted, and nor has anything before generation 2.
+        let knows_deletions =
+            header.is_complete() && (header.generation != Some(1) || self.is_overruled);
+        let extras = match (knows_deletions, options.delete || self.is_overruled) {
+            (false, _) => Extras::Untouched,
+            (true, false) => Extras::Kept,
+            (true, true) => Extras::Deleted,
         };
-        let rules = Rules {
-            is_untagged: source.seal.is_none(),
-            delete,
-            same_scheme: schemes.check == schemes.fresh,
-            same_generation: old
-                .as_ref()
-                .is_some_and(|old| old.header.generation == source.header.generation),
-        };
-        let (place, silent) = (self.site.data.clone(), Silent(self.observer));
-        let hasher = Hasher::new(&[key], schemes, threads_for(&*target, None))?;
-        let engine = Engine::new(&*target, &place, &hasher, &silent);
-        let filter = Filter { manifest: self.site.inside.clone(), ..run.filter.clone() };
-        self.steps = vec![Step::Leave; source.paths as usize];
-
-        let mut lines = old.iter().flat_map(Manifest::entries).peekable();
-        let mut with_old_line = |pair: Pair| {
-            while lines
-                .next_if(|line| line.as_ref().is_ok_and(|line| line.name < *pair.name()))
-                .is_some()
-            {}
-            let old = lines
-                .next_if(|line| line.as_ref().map_or(true, |line| line.name == *pair.name()))
-                .transpose()?;
-            Ok(engine::Step {
-                job: rules.job(&pair, old.as_ref()),
-                weight: 2 * pair.weight(),
-                item: (pair, old),
-            })
-        };
-        let (mut twins, mut merges, mut bytes) = (Twins::default(), HashMap::new(), 0);
-        engine.merge(&filter, Some(source), |merge| {
-            engine.read(merge.map(|pair| with_old_line(pair?)), |(pair, old), mut reading| {
-                let name = pair.name();
-                self.check_name(
-                    name,
-                    pair.sealed.is_some(),
-                    twins.add(name, pair.sealed.is_some()),
-                    &mut merges,
-                )?;
-                let fault =
-                    reading.as_mut().and_then(|reading| reading.fault.take()).map(io::Error::from);
-                let error =
-                    fault.as_ref().or(pair.found.as_ref().and_then(|found| found.error.as_ref()));
-                if let Some(error) = error.filter(|_| pair.sealed.is_some() || old.is_some()) {
-                    self.tell(Finding::unreadable(name, error));
-                    self.blocked.push(name.clone());
-                }
-                let reading = reading.filter(|_| fault.is_none());
-                match (&pair.sealed, pair.found.as_ref().and_then(|found| found.kind())) {
-                    (Some(_), _) => {
-                        let step = rules.step(&pair, old.as_ref(), reading.as_ref());
-                        if step == Step::Compare {
-                            let sealed = || Some(old.as_ref()?.kind.file()?.tags.clone());
-                            let tags = reading.map_or_else(sealed, |reading| reading.fresh);
-                            self.known.extend(tags.map(|tags| (pair.ordinal, tags)));
-                        }
-                        if let (Step::Replace, Some(facts)) = (step, pair.facts()) {
-                            self.outdated.insert(pair.ordinal, facts.clone());
-                        }
-                        let is_due = matches!(
-                            step,
-                            Step::Create | Step::Replace | Step::Displace | Step::Compare
-                        );
-                        bytes +=
-                            pair.content().filter(|_| is_due).map_or(0, |content| content.size);
-                        self.steps[pair.ordinal] = step;
-                    }
-                    (None, Some(kind)) if old.is_some() => self.extras.push(Extra {
-                        name: name.clone(),
-                        is_folder: kind.is_dir(),
-                        is_unchanged: is_as_sealed(old.as_ref(), kind),
-                        facts: kind.file().cloned(),
-                    }),
-                    (None, Some(kind)) if is_litter(name) && !kind.is_dir() => {
-                        _ = target.remove(name, false)
-                    }
-                    (None, _) => self.tally.report.added += 1,
-                }
-                Ok(())
-            })
-        })?;
-        // A path leaves a manifest only in a later generation. So a source of generation 1 that
-        // lacks some is a partial copy, and what it lacks must stay.
-        if delete
-            && rules.same_generation
-            && source.header.generation == Some(1)
-            && !self.extras.is_empty()
+        if options.delete
+            && !knows_deletions
+            && inventory.present.iter().any(|other| other.status == Status::Recorded)
         {
-            return Err(ErrorKind::Usage.because(format!(
-                "cannot delete from {place}: the source's manifest is no newer than the copy's, \
-                 so the source may hold only a part of the tree"
-            )));
+            let place = &self.site.data;
+            source.run.observer.warning(&format!(
+                "nothing is deleted from {place}, since the source holds only a part of the tree"
+            ));
         }
-        let above = run
-            .filter
-            .only
-            .names()
-            .iter()
-            .flat_map(|part| Vec::from_iter(part.ancestors()).into_iter().rev());
-        for folder in above.filter_map(Name::parse).filter(|_| target.abilities().keeps_entries) {
-            target.make_folder(&folder).cannot("create", format_args!("{folder} in {place}"))?;
-        }
-        Ok(bytes)
+        Ok(plan(
+            inventory,
+            Rules {
+                extras,
+                replaces: if options.force { Replaces::Anything } else { Replaces::Recorded },
+            },
+        ))
     }
 
-    /// Refuses the whole copy if `name` would become one with `twin` there, or with its manifest.
-    fn check_name(
-        &self,
-        name: &Name,
-        is_sources: bool,
-        twin: Option<Name>,
-        merges: &mut HashMap<bool, bool>,
+    pub fn begin<'s>(&'s self, plan: Plan, source: &'s Source<'_>) -> Result<Writer<'s>, Error> {
+        let manifests = source.whole.iter().chain(&self.own).chain([&source.archive.manifest]);
+        let manifest_len = manifests.map(|manifest| manifest.text().len()).max().unwrap_or(0);
+        let commitment = Commitment { unfinished: Some(&self.distrust.unfinished), manifest_len };
+        let mode_of = |name: &Name| source.run.source.describe(name).ok()?.1;
+        Writer::begin(self.workplace(source), plan, Some(commitment), &mode_of)
+    }
+
+    /// Gives the copy a manifest of what it has now. `index` says which of the copies it is.
+    pub fn commit(
+        &mut self,
+        mut outcome: Outcome,
+        source: &Source<'_>,
+        index: usize,
+    ) -> Result<Copied, Error> {
+        let (archive, observer) = (source.archive, source.run.observer);
+        let own = self.own.as_ref().filter(|_| !self.distrust.tags);
+        let of_own = || {
+            self.records
+                .generation_of(own.filter(|own| own.generation() == archive.manifest.generation())?)
+        };
+        let whole = source.whole.clone().or_else(of_own);
+        let new =
+            lines::manifest(source, whole.as_ref(), &outcome, Scope { own, filter: &self.filter })?;
+        let is_news =
+            !self.site.has_manifest() || self.own.as_ref().is_none_or(|own| own.seal != new.seal);
+        let damage = self.damage_left(&outcome);
+        outcome.findings.extend(damage.iter().map(|name| {
+            let finding =
+                Finding { cause: Some(Cause::Damaged), ..Finding::new(Problem::Changed, name) };
+            finding.with_detail("an earlier check found it bad, and the source cannot replace it")
+        }));
+        self.warn_of_changes(&outcome, source);
+        let mut report = Report::new(self.site.manifest.clone(), new.header.clone());
+        report.cache_caveat = self.folder.target.abilities().cache_caveat;
+        if !source.options.dry_run {
+            if observer.is_cancelled() {
+                return Err(Error::cancelled());
+            }
+            let has_leftovers = !self.distrust.unfinished.is_empty();
+            if self.is_untidy || has_leftovers {
+                self.records.or_warn(self.records.tidy(&self.folder, &new));
+            }
+            self.write_manifest(is_news.then_some(&new), whole.as_ref(), source)?;
+            self.remember(&new, is_news, &outcome, damage, source)?;
+            report.written = is_news;
+        }
+        Ok(Copied {
+            read_back: self.reads_back(),
+            ..outcome.report(&self.site.data, Tally::new(report, observer), Some(index))
+        })
+    }
+
+    fn reads_back(&self) -> bool {
+        !self.folder.target.is_cold(&Name::default())
+    }
+
+    fn write_manifest(
+        &mut self,
+        new: Option<&Manifest>,
+        whole: Option<&Manifest>,
+        source: &Source<'_>,
     ) -> Result<(), Error> {
-        let place = &self.site.data;
-        let is_usual = is_sources
-            && name.as_bytes().len() == MANIFEST.len()
-            && fold(name.as_bytes()) == fold(MANIFEST.as_bytes());
-        let Some(twin) = twin.or(self.site.inside.clone().filter(|_| is_usual)) else {
-            return Ok(());
+        let Some(new) = new else { return Ok(()) };
+        // Without the history, a later run could not tell that this is an earlier state.
+        self.records.or_warn(self.records.learn_from(&[&source.archive.records]));
+        if new.header.follows.is_some() {
+            self.records.or_warn(
+                self.records.prepare(
+                    new,
+                    whole.map_or(Origin::Named(new.generation()), Origin::Generation),
+                ),
+            );
+        }
+        if self.is_overruled && self.site.has_manifest() {
+            self.site.discard_manifest(self.records.envelope, source.run.observer)?;
+        }
+        self.site.replace(new)
+    }
+
+    fn remember(
+        &self,
+        new: &Manifest,
+        is_news: bool,
+        outcome: &Outcome,
+        damage: Vec<Name>,
+        source: &Source<'_>,
+    ) -> Result<(), Error> {
+        let is_open = |name: &&Name| !self.filter.checks(name) || outcome.is_hopeless(name);
+        self.records.note_unfinished(self.distrust.unfinished.iter().filter(is_open))?;
+        self.records.update_checks(Reach::Everywhere, |checks| {
+            checks.bad.retain(|name, _| is_open(&name) || damage.contains(name));
+            damage.iter().for_each(|name| checks.add_bad(name, Bad::whole(Badness::Damaged)));
+            let has_read_all = self.reads_back()
+                && !outcome.plan.inventory.has_trusted
+                && (self.own.is_none() || source.run.asked.is_empty());
+            checks.checked = checks.checked.max(has_read_all.then_some(self.began));
+        });
+        let origin = &source.archive;
+        // A source that is read-only still has the state folder, and its copies, to remember for it.
+        origin.records.introduce(&origin.manifest);
+        self.records.settle(new, is_news.then_some(false), &[&origin.records]);
+        _ = origin.records.learn_from(&[&self.records]);
+        Ok(())
+    }
+
+    /// The files that are known to be damaged, and are still there.
+    fn damage_left(&self, outcome: &Outcome) -> Vec<Name> {
+        let checks = self.records.checks();
+        let is_bad = |name: &&Name| {
+            outcome
+                .present(name)
+                .is_some_and(|(present, is_there)| is_there && present.status != Status::Recorded)
         };
-        let by_ascii_case = name.base().eq_ignore_ascii_case(twin.base());
-        let probe = || {
-            self.target.merges(&Name::default(), name.base(), twin.base()).cannot("write to", place)
+        checks.damaged().filter(is_bad).cloned().collect()
+    }
+
+    /// Somebody may have worked in the copy, and must learn where that work has gone.
+    fn warn_of_changes(&self, outcome: &Outcome, source: &Source<'_>) {
+        let present = outcome.plan.inventory.present.iter().zip(&outcome.is_aside);
+        let is_edit = |name: &Name| {
+            !self.distrust.damaged.contains(name)
+                && outcome.fate_of(name).is_some_and(|fared| fared != Fared::Failed)
         };
-        let is_merged = twin == *name
-            || merges
-                .get(&by_ascii_case)
-                .copied()
-                .filter(|_| by_ascii_case)
-                .map_or_else(probe, Ok)?;
-        merges.insert(by_ascii_case, is_merged);
-        match is_merged {
-            true => Err(ErrorKind::Usage.because(format!(
-                "cannot copy to {place}, where {twin} and {name} are one name; rename one of them"
-            ))),
-            false => Ok(()),
+        let mut changed = present.filter(|(present, is_aside)| {
+            **is_aside && present.status == Status::Changed && is_edit(&present.name)
+        });
+        if let Some(((first, _), old)) = changed.next().zip(outcome.old.as_ref()) {
+            let others = Some(changed.count())
+                .filter(|&count| count > 0)
+                .map(|count| format!(" and {count} more"));
+            source.run.observer.warning(&format!(
+                "{}{} had been changed in {}; what was there is kept in {old}",
+                first.name,
+                others.unwrap_or_default(),
+                self.site.data,
+            ));
         }
     }
+}
+
+/// The manifest of a copy, or its spare if that is gone, and the generation that it says it has.
+fn held(site: &Site, request: Request<'_>) -> Result<Option<(Manifest, GenerationId)>, Error> {
+    let options = TreeOptions { label: None, ..request.options.clone() };
+    let request = Request { options: &options, ..request };
+    let own = match site.has_manifest().then(|| request.manifest(site)) {
+        Some(Err(error)) if error.kind() == ErrorKind::WrongKey => {
+            // The source may have changed keys since. Then its history knows this manifest's seal.
+            let claimed = manifest::open_unchecked(site.input()?.0, request.key, &site.manifest);
+            return claimed.map(Some).map_err(|_| error);
+        }
+        Some(read) => Some(read?),
+        None => {
+            let tree = site
+                .own_folder()
+                .filter(|own| own.has(PLACE))
+                .and_then(|_| lost::tree_at(site, request));
+            tree.and_then(|tree| lost::spares(site, tree, request).next()).map(|(spare, _)| spare)
+        }
+    };
+    Ok(own.map(|own| (own.generation(), own)).map(|(id, own)| (own, id)))
 }

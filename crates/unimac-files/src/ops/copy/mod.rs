@@ -1,23 +1,19 @@
 //! `copy`: make or refresh copies, checked at both ends.
 //!
-//! Each copy is first [surveyed](survey), which gives a step for every path of the source. Then the
-//! source is read once, and each file is [transferred](transfer) to all the copies that need it.
-//! Last, each copy gets a manifest of what it really has.
+//! Each [`Copy`] is opened, and must be an [earlier state](ancestry) of the source. It gets a plan of
+//! its own, whose renames are made at once. Then the source is read once, for all the files that any
+//! copy lacks. Last, each copy gets a [manifest](lines) of what it really has.
 
+mod ancestry;
+mod card;
 mod destination;
-mod finish;
-mod placing;
-mod steps;
-mod survey;
-mod transfer;
-mod untagged;
+mod lines;
+pub mod placing;
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use destination::Destination;
-use transfer::Transfer;
+use destination::Copy;
 
 use crate::engine::job::Job;
 use crate::engine::judge::Change;
@@ -28,13 +24,16 @@ use crate::engine::tally::Tally;
 use crate::engine::{Engine, Step};
 use crate::error::{Error, ErrorKind};
 use crate::key::master::MasterKey;
-use crate::manifest::{Edit, Writer};
-use crate::model::entry::{Content, Kind};
+use crate::manifest::Manifest;
 use crate::model::name::Name;
-use crate::run::opening::{demand_format_2, demand_same_kind, read_manifest, state_in};
+use crate::records::places::Reach;
+use crate::run::Run;
+use crate::run::archive::{Archive, Request, TreeOptions, demand_format_2};
 use crate::run::site::{Intent, Site};
-use crate::run::{Run, TreeOptions};
 use crate::source::place::Place;
+use crate::transfer::fan_out::FanOut;
+use crate::transfer::outcome::{Copied, Outcome};
+use crate::transfer::writer::Writer;
 
 const MOST_WRITERS: usize = 32;
 
@@ -44,8 +43,13 @@ const MOST_WRITERS: usize = 32;
 pub struct CopyOptions {
     /// The source's manifest, the parts to copy, and the state folder.
     pub tree: TreeOptions,
-    /// Remove what a copy's manifest records and the source's no longer does.
+    /// Set aside what a copy's manifest records and the source's no longer does.
     pub delete: bool,
+    /// Also refresh a copy that has changes of its own, another manifest, or other files under the
+    /// source's names, and set those aside.
+    pub force: bool,
+    /// Only say what would be done.
+    pub dry_run: bool,
 }
 
 /// What [`copy`] found in the source, and did to each copy.
@@ -59,32 +63,14 @@ pub struct CopyReport {
     pub copies: Vec<Copied>,
 }
 
-/// What became of one copy.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Copied {
-    /// Where it is.
-    pub place: Place,
-    /// Its `bytes` are those that were written, and its `unchanged` paths needed nothing.
-    pub report: Report,
-    /// Paths that were written.
-    pub copied: u64,
-    /// Paths that were removed.
-    pub deleted: u64,
-    /// Paths that the source no longer has, and that stay in the copy, as they do without `delete`.
-    pub kept: u64,
-    /// What was written was read back, as it is everywhere but in cold storage.
-    pub read_back: bool,
-}
-
 /// Makes each of `copies` hold what the manifest of `source` records.
 ///
-/// A file that does not match the manifest is not copied, and no file is replaced unless the copy's
-/// own manifest records it.
+/// A file that does not match the manifest is not copied. Nothing is destroyed: what a copy has under
+/// another name is renamed, and what is replaced or deleted goes to its `.unimac/old`. A copy that
+/// fails does not stop the others, and it is an error only if they all do.
 ///
 /// A source without a manifest is tagged as it is read, and is not written to. It is refused if it
-/// lies inside a tagged tree, or if the state folder remembers a manifest there, since damage in it
-/// would be recorded as good.
+/// lies inside a tagged tree, or has lost its manifest, since damage in it would be recorded as good.
 pub fn copy(
     source: &Place,
     copies: &[Place],
@@ -97,148 +83,183 @@ pub fn copy(
             ErrorKind::Usage.because("copy needs a source and a copy, and neither can be a stream")
         );
     }
+    let request = Request { key, options: &options.tree, observer };
     let site = Site::open(source, options.tree.manifest.as_ref(), Intent::Read)?;
     let places = placing::places(&site, copies)?;
-    let is_untagged =
-        !site.has_manifest() && options.tree.manifest.is_none() && options.tree.label.is_none();
-    if is_untagged && options.delete {
-        let why = format!(
-            "{source} has no manifest, so nothing says what is to be deleted; is it mounted?"
+    if !site.has_manifest() && options.tree.manifest.is_none() && options.tree.label.is_none() {
+        return card::take_in(&site, &places, options, request);
+    }
+    let manifest = request.manifest(&site)?;
+    demand_format_2("copy", &manifest, &site.manifest)?;
+    let archive = Archive::new(site, manifest, request).current()?;
+    archive.demand_same_kind()?;
+    Site::refuse_users_folder(&archive.manifest, source)?;
+    let run = archive.run()?;
+    run.demand_recorded_parts("copy")?;
+    let source = Source {
+        archive: &archive,
+        run: &run,
+        whole: archive.records.generation_of(&archive.manifest),
+        options,
+    };
+
+    let mut results = Vec::new();
+    let report = run.report(|tally| {
+        tally.demand_all_chosen();
+        let mut copies = Vec::from_iter(places.iter().map(|place| Copy::open(place, &source)));
+        let plans = Vec::from_iter(
+            copies.iter().map(|copy| copy.as_ref().map_err(Error::clone)?.plan(&source)),
         );
-        return Err(ErrorKind::NoManifest.because(why));
-    }
-    let state = state_in(options.tree.state.as_deref(), key, observer);
-    if is_untagged {
-        untagged::refuse_if_tagged(&site, key, state.as_ref())?;
-    }
-    let sealed = (!is_untagged)
-        .then(|| read_manifest(&site, key, options.tree.label.as_ref(), state.as_ref()))
-        .transpose()?;
-    if let Some(sealed) = &sealed {
-        demand_format_2("copy", sealed, &site.manifest)?;
-        demand_same_kind(&site, sealed)?;
-    }
-    let open = |(index, place)| {
-        Destination::open(index, place, &site, sealed.as_ref(), key, state.as_ref(), observer)
-    };
-    let mut copies = places.iter().enumerate().map(open).collect::<Result<Vec<_>, _>>()?;
-    let mut run = match sealed {
-        Some(sealed) => Run::with(site, sealed, key, &options.tree, Intent::Read, observer)?,
-        None => untagged::open(site, &copies, key, &options.tree, observer)?,
-    };
-    if !is_untagged {
-        run.check_generation(false)?;
-    }
-    run.keep_state_out_of_tree(options.tree.state.as_deref());
-    check_parts(&run)?;
-
-    let mut reports = Vec::new();
-    let mut report = run.tally().run(|tally| {
-        let due = copies.iter_mut().map(|copy| copy.survey(&run, key, options.delete));
-        observer.expects(due.collect::<Result<Vec<_>, _>>()?.into_iter().max().unwrap_or(0));
-        let mut engine = run.engine();
-        // The readers also write, and to a far copy that is mostly waiting. A disk that spins keeps its one.
-        if options.tree.threads.is_none() && engine.threads > 1 {
-            let suits_copies =
-                copies.iter().map(|copy| copy.target.abilities().readers.min(MOST_WRITERS));
-            let most = run.source.abilities().max_readers / copies.len();
-            engine.threads =
-                suits_copies.map(|threads| threads.min(most)).fold(engine.threads, usize::max);
-        }
-        let tagged = transfer_all(&run, &engine, &mut copies, is_untagged, tally)?;
-        let manifest = match is_untagged {
-            true => Writer::unsealed(&run.header)?.edited(run.manifest(), tagged)?,
-            false => run.manifest().clone(),
+        let outcomes = match options.dry_run {
+            true => plans.into_iter().map(|plan| plan.map(Outcome::foreseen)).collect(),
+            false => {
+                let begun = copies
+                    .iter()
+                    .zip(plans)
+                    .map(|(copy, plan)| copy.as_ref().map_err(Error::clone)?.begin(plan?, &source));
+                with_writers(&run, begun.collect(), |engine, writers| {
+                    feed(&run, engine, writers, tally)
+                })?
+            }
         };
-        for copy in copies {
-            reports.push(copy.finish(&run, &manifest, key, options.delete)?);
+        for (index, (copy, outcome)) in copies.iter_mut().zip(outcomes).enumerate() {
+            results.push(outcome.and_then(|outcome| {
+                copy.as_mut().map_err(|error| error.clone())?.commit(outcome, &source, index)
+            }));
         }
-        Ok(())
+        if !options.dry_run {
+            archive
+                .records
+                .update_checks(Reach::Everywhere, |checks| checks.learn(&run.noticed.borrow()));
+            // Each is to know of those that were finished after it, too.
+            let finished = copies
+                .iter()
+                .zip(&results)
+                .filter_map(|(copy, result)| result.as_ref().ok().and(copy.as_ref().ok()));
+            finished
+                .rev()
+                .skip(1)
+                .for_each(|copy| _ = copy.records.learn_from(&[&archive.records]));
+        }
+        fail_if_all_have(&results, observer)
     })?;
-    let verdicts =
-        Vec::from_iter(reports.iter().map(|copy| copy.report.verdict).chain([report.verdict]));
-    let worst =
-        [Verdict::Differs, Verdict::Incomplete].into_iter().find(|bad| verdicts.contains(bad));
-    report.verdict = worst.unwrap_or(Verdict::Intact);
-    Ok(CopyReport { report, copies: reports })
+    Ok(conclude(report, &places, results))
 }
 
-/// A mistyped part must not leave an empty copy that is called whole.
-fn check_parts(run: &Run<'_>) -> Result<(), Error> {
-    let is_sealed =
-        |part: &Name| run.manifest().entries().flatten().any(|entry| entry.name == *part);
-    let is_absent = |part: &&Name| run.source.describe(part).is_err() && !is_sealed(part);
-    match run.filter.only.names().iter().find(is_absent) {
-        Some(part) => Err(ErrorKind::Usage.because(format!("there is nothing to copy at {part}"))),
-        None => Ok(()),
+/// A tagged tree that is being copied.
+struct Source<'a> {
+    archive: &'a Archive<'a>,
+    run: &'a Run<'a>,
+    /// The generation that its manifest is or follows, unless that cannot be rebuilt.
+    whole: Option<Manifest>,
+    options: &'a CopyOptions,
+}
+
+/// Has `feed` bring the writers their files, and gives what has come of each.
+fn with_writers<'a>(
+    run: &Run<'_>,
+    begun: Vec<Result<Writer<'a>, Error>>,
+    feed: impl FnOnce(&Engine<'_>, &mut [Option<Writer<'a>>]) -> Result<(), Error>,
+) -> Result<Vec<Result<Outcome, Error>>, Error> {
+    let errors = Vec::from_iter(begun.iter().map(|writer| writer.as_ref().err().cloned()));
+    let mut writers = Vec::from_iter(begun.into_iter().map(Result::ok));
+    run.observer.expects(
+        writers.iter().flatten().map(|writer| writer.plan().bytes_to_write()).max().unwrap_or(0),
+    );
+    let mut engine = run.engine();
+    // The readers also write, and to a far copy that is mostly waiting. A disk that spins keeps its one.
+    if engine.threads > 1 && engine.threads == run.source.abilities().readers {
+        let most = (run.source.abilities().max_readers / writers.len()).min(MOST_WRITERS);
+        engine.threads = writers
+            .iter()
+            .flatten()
+            .map(|writer| writer.threads().min(most))
+            .fold(engine.threads, usize::max);
     }
+    if writers.iter().any(Option::is_some) {
+        feed(&engine, &mut writers)?;
+    }
+    let finish = |(writer, error): (Option<Writer<'_>>, Option<Error>)| match error {
+        Some(error) => Err(error),
+        None => writer.expect("it has no error").finish(),
+    };
+    Ok(writers.into_iter().zip(errors).map(finish).collect())
 }
 
-/// Reads the source, and writes to the copies. Returns the new lines of an untagged source.
-fn transfer_all(
+/// Goes through the source, and reads what the writers need and what has a new time.
+fn feed(
     run: &Run<'_>,
     engine: &Engine<'_>,
-    copies: &mut [Destination<'_>],
-    is_untagged: bool,
+    writers: &mut [Option<Writer<'_>>],
     tally: &mut Tally<'_>,
-) -> Result<BTreeMap<Name, Edit>, Error> {
-    let (judge, mut tagged) = (run.judge(&run.filter), BTreeMap::new());
-    let copies = RefCell::new(copies);
-    // A folder is made when it is planned, since the readers write into it before it is judged.
+) -> Result<(), Error> {
+    let (judge, writers) = (run.judge(&run.filter), RefCell::new(writers));
     let step = |pair: Pair| {
-        let mut copies = copies.borrow_mut();
-        let wishes = Vec::from_iter(copies.iter_mut().filter_map(|copy| copy.prepare(&pair)));
         let file = pair
             .content()
             .zip(pair.facts())
-            .filter(|(sealed, facts)| is_untagged || sealed.size == facts.size);
-        let (job, transfer) = match file.filter(|_| !wishes.is_empty()) {
-            Some((sealed, facts)) => {
-                let transfer =
-                    Arc::new(Transfer::new(&pair, wishes, (!is_untagged).then_some(sealed)));
-                let job = if is_untagged {
-                    Job::new(pair.name(), facts)
-                } else {
-                    checking(&pair, sealed, facts)
-                };
-                (Some(Job { tap: Some(transfer.clone()), ..job }), Some(transfer))
+            .filter(|(recorded, facts)| recorded.size == facts.size);
+        let found_mode = || pair.found.as_ref()?.described.as_ref()?.1;
+        let mode = pair.sealed.as_ref().and_then(|line| line.mode).or_else(found_mode);
+        let name = |_| Name::clone(pair.name());
+        let fan_out = file.and_then(|(recorded, _)| {
+            FanOut::new(&mut writers.borrow_mut(), name, Some(recorded), mode)
+        });
+        let job = match file.zip(fan_out.clone()) {
+            Some(((recorded, facts), fan_out)) => {
+                Some(Job { tap: Some(fan_out), ..checking(&pair, recorded, facts) })
             }
-            None => (
-                plan(&pair, Purpose { trusts_times: true, ..Purpose::default() })
-                    .filter(|_| !is_untagged),
-                None,
-            ),
+            None => plan(&pair, Purpose { trusts_times: true, ..Purpose::default() }),
         };
-        Step { weight: pair.weight(), item: (pair, transfer), job }
+        Step { weight: pair.weight(), item: (pair, fan_out), job }
     };
-    engine.merge(&run.filter, run.sealed.as_ref(), |merge| {
+    engine.merge(&run.filter, run.sealed, |merge| {
         let pairs = merge.filter(|pair| !pair.as_ref().is_ok_and(|pair| run.passes_over(pair)));
-        engine.read(pairs.map(|pair| pair.map(&step)), |(mut pair, transfer), mut reading| {
-            // With no manifest to check against, a file's line is what has just been read.
-            if let (true, Some(line), Some(read)) = (is_untagged, &mut pair.sealed, &mut reading)
-                && let Some(tags) = read.fresh.clone().filter(|_| read.fault.is_none())
-            {
-                read.checked = Some(tags.clone());
-                line.kind =
-                    Kind::File(Content { size: read.facts.size, time: read.facts.time, tags });
-                tagged.insert(line.name.clone(), Edit::Put(Box::new(line.clone())));
-            }
-            let mut judgement = judge.judge(&pair, reading);
-            if let Some(finding) =
-                judgement.difference.as_mut().filter(|finding| finding.detail.is_none())
-            {
-                finding.detail = matches!(judgement.change, Change::Added)
-                    .then(|| "not recorded yet, so not copied".into());
-            }
-            tally.add(&pair, &mut judgement, false);
-            let mut copies = copies.borrow_mut();
-            for (index, outcome) in
-                transfer.into_iter().flat_map(|transfer: Arc<Transfer>| transfer.outcomes())
-            {
-                copies[index].receive(&pair, outcome, &run.hasher)?;
-            }
-            Ok(())
+        engine.read(
+            pairs.map(|pair| pair.map(&step)),
+            |(pair, fan_out): (Pair, Option<Arc<FanOut>>), reading| {
+                let mut judgement = judge.judge(&pair, reading);
+                run.noticed.borrow_mut().add_damage(&pair, &judgement, run.piece_size());
+                if let Some(finding) =
+                    judgement.difference.as_mut().filter(|_| judgement.change == Change::Added)
+                {
+                    finding.detail.get_or_insert_with(|| "not recorded yet, so not copied".into());
+                }
+                tally.add(&pair, &mut judgement, false);
+                fan_out.map_or(Ok(()), |fan_out| fan_out.deliver(&mut writers.borrow_mut()))
+            },
+        )
+    })
+}
+
+fn fail_if_all_have(
+    results: &[Result<Copied, Error>],
+    observer: &dyn Observer,
+) -> Result<(), Error> {
+    let errors = Vec::from_iter(results.iter().filter_map(|result| result.as_ref().err()));
+    match errors.split_first() {
+        _ if observer.is_cancelled() && !errors.is_empty() => Err(Error::cancelled()),
+        Some((&first, others)) if errors.len() == results.len() => {
+            Err(others.iter().fold(first.clone(), Error::with_line))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn conclude(
+    mut report: Report,
+    places: &[Place],
+    results: Vec<Result<Copied, Error>>,
+) -> CopyReport {
+    let copies = Vec::from_iter(places.iter().zip(results).map(|(place, result)| {
+        result.unwrap_or_else(|error| {
+            let verdict =
+                if error.kind().is_inauthentic() { Verdict::Differs } else { Verdict::Incomplete };
+            let report = Report { verdict, ..Report::new(place.clone(), report.header.clone()) };
+            Copied { error: Some(error), ..Copied::nothing(place, report) }
         })
-    })?;
-    Ok(tagged)
+    }));
+    report.verdict =
+        copies.iter().map(|copy| copy.report.verdict).fold(report.verdict, Verdict::or_worse);
+    CopyReport { report, copies }
 }

@@ -1,19 +1,18 @@
 //! Refusing a place where a copy would do harm, or would not be where the user thinks.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use super::CopyOptions;
 use crate::error::{Context, Error, ErrorKind};
-use crate::manifest::{Manifest, TreeId};
 use crate::model::escape::printable;
-use crate::run::site::Site;
+use crate::records::Records;
+use crate::run::archive::Request;
+use crate::run::mounts::unmounted_above;
+use crate::run::root::Root;
+use crate::run::site::{Intent, Site};
 use crate::source::local::spelling;
 use crate::source::place::{MANIFEST, Place};
-use crate::state::State;
-
-/// The way on from a copy's manifest that cannot be used.
-pub const START_AFRESH: &str = "To copy there all the same, move the copy's manifest away. Files \
-                                that match the source are then kept, and no other is replaced.";
 
 /// Where the copies are to be. None may lie inside the source or another copy, or the reverse.
 pub fn places(source: &Site, copies: &[Place]) -> Result<Vec<Place>, Error> {
@@ -37,33 +36,77 @@ pub fn places(source: &Site, copies: &[Place]) -> Result<Vec<Place>, Error> {
     Ok(places)
 }
 
-/// Makes the folder of a copy, unless it is there.
-pub fn provide_folder(path: &Path, source: &Site, state: Option<&State<'_>>) -> Result<(), Error> {
-    let (place, real) = (printable(path), spelling::resolved(path));
-    // An empty mount point would take the whole copy, and fill the system's disk.
-    if let Some(state) = state.filter(|_| !path.join(MANIFEST).exists())
-        && let Some(mount) = state.mount_of(&real).filter(|mount| !spelling::is_mount_point(mount))
-    {
-        return Err(ErrorKind::Usage.because(format!(
-            "cannot copy to {place}: it was on a disk at {}, and none is mounted there now.\n\
-             If the copy is no longer to be on that disk, delete this file and run again:\n  {}",
-            printable(&mount),
-            printable(&state.mount_record(&real)),
-        )));
+/// Opens a copy of `source`, whose `records` know of other places, and makes its folder if need be.
+pub fn open(
+    place: &Place,
+    source: &Site,
+    records: Option<&Records<'_>>,
+    options: &CopyOptions,
+    request: Request<'_>,
+) -> Result<Site, Error> {
+    if let Place::Path(path) = place {
+        if !options.force && !path.join(MANIFEST).exists() {
+            refuse_unmounted(path, records, request)?;
+        }
+        if source.is_tree && !path.exists() {
+            refuse_address(path)?;
+            if options.dry_run {
+                return Site::absent(place);
+            }
+            fs::create_dir_all(path).cannot("create", place)?;
+            inherit_mode(path, source);
+        }
     }
-    if path.exists() {
-        return Ok(());
+    let mut site =
+        Site::at(Root::open_to_write(place, !source.is_tree)?, place, None, Intent::Write)?;
+    if site.is_tree != source.is_tree {
+        let why = "one of the two is a file, and the other a folder";
+        return Err(ErrorKind::Usage.because(format!("cannot copy to {place}: {why}")));
     }
-    // Such as `nas:/photos`, `gs://bucket` or `s3:/bucket`.
+    if options.dry_run { Ok(site) } else { site.lock().map(|()| site) }
+}
+
+/// An empty mount point would take the whole copy, and fill the system's disk.
+pub fn refuse_unmounted(
+    path: &Path,
+    records: Option<&Records<'_>>,
+    request: Request<'_>,
+) -> Result<(), Error> {
+    let (real, state) = (spelling::resolved(path), request.state());
+    let of_places = records
+        .into_iter()
+        .flat_map(|records| records.places().into_values())
+        .filter_map(|place| place.mount);
+    let known = state
+        .iter()
+        .flat_map(|state| state.mounts())
+        .chain(of_places)
+        .filter_map(|mount| mount.path());
+    let known: Vec<PathBuf> =
+        known.chain(state.as_ref().and_then(|state| state.released().mount_of(&real))).collect();
+    let Some(mount) = unmounted_above(&real, &known) else { return Ok(()) };
+    let way_on = if real.exists() {
+        "add --force".into()
+    } else {
+        format!("make the folder {} first", printable(path))
+    };
+    Err(ErrorKind::Usage.because(format!(
+        "cannot write to {}: no disk is mounted at {}.\nIf the files are to go on the disk that holds that folder, {way_on}.",
+        printable(path),
+        printable(&mount),
+    )))
+}
+
+/// Such as `nas:/photos`, `gs://bucket` or `s3:/bucket`.
+fn refuse_address(path: &Path) -> Result<(), Error> {
     let first = Path::new(path.iter().next().unwrap_or_default());
     if cfg!(unix) && first.as_os_str().as_encoded_bytes().contains(&b':') && !first.exists() {
         return Err(ErrorKind::Usage.because(format!(
-            "cannot copy to {place}: a copy is a folder on this machine, or s3://BUCKET/PREFIX. \
-             For a folder with this name, put ./ before it"
+            "cannot copy to {}: a copy is a folder on this machine, or s3://BUCKET/PREFIX. \
+             For a folder with this name, put ./ before it",
+            printable(path)
         )));
     }
-    fs::create_dir_all(path).cannot("create", &place)?;
-    inherit_mode(path, source);
     Ok(())
 }
 
@@ -76,39 +119,4 @@ fn inherit_mode(path: &Path, source: &Site) {
         let mode = folder.permissions().mode() & 0o777 | 0o700;
         _ = fs::set_permissions(path, PermissionsExt::from_mode(mode));
     }
-}
-
-/// Notes that `copy` holds `tree`, so that a later run notices if its manifest or its disk is gone.
-/// The copy is good without that, so a failure is no error.
-pub fn remember(copy: &Site, tree: TreeId, state: &State<'_>) {
-    if let Some(place) = copy.manifest_id() {
-        _ = state.note_tree(place, tree);
-    }
-    if let Some(folder) = copy.root.folder() {
-        _ = state.note_mount(folder, folder.ancestors().find(|f| spelling::is_mount_point(f)));
-    }
-}
-
-/// Refuses a copy whose manifest shows that it is not an older state of the source.
-pub fn check_kinship(
-    copy: &Manifest,
-    source: &Manifest,
-    place: &Place,
-    state: Option<&State<'_>>,
-) -> Result<(), Error> {
-    let (old, new) = (&copy.header, &source.header);
-    let generation = old.generation.unwrap_or_default();
-    let why = if old.tree.map_or(old.label != new.label, |tree| Some(tree) != new.tree) {
-        format!("it is another tree, \"{}\"", printable(&old.label))
-    } else if old.generation > new.generation {
-        format!("it is generation {generation}, and newer than the source")
-    } else if old.generation == new.generation && old.created != new.created {
-        "it was changed on its own, to the same generation as the source".into()
-    } else if state.is_some_and(|state| state.has_forked(copy, source)) {
-        "it was changed on its own, while the source got other changes at the same generation"
-            .into()
-    } else {
-        return Ok(());
-    };
-    Err(ErrorKind::Usage.because(format!("cannot copy to {place}: {why}.\n{START_AFRESH}")))
 }

@@ -1,31 +1,34 @@
-//! `repair`: mend damage from any copies that still have the piece.
+//! `repair`: mend damage from wherever each piece is still right.
 
-mod lender;
+mod manifest;
 mod mender;
 
 use mender::Mender;
 
-use crate::engine::judge::{Change, Judgement};
+use crate::engine::judge::Change;
 use crate::engine::merge::Pair;
 use crate::engine::moves::{Stray, Strays};
 use crate::engine::plan::{Purpose, plan};
 use crate::engine::report::{Observer, Report};
+use crate::engine::suspects::Seen;
+use crate::engine::tally::Tally;
 use crate::error::{Error, ErrorKind};
 use crate::key::master::MasterKey;
-use crate::manifest::Manifest;
 use crate::model::filter::{Filter, Parts};
-use crate::model::finding::{Cause, Finding};
-use crate::run::opening::{demand_format_2, demand_same_kind, read_manifest, state_in};
-use crate::run::root::Root;
+use crate::model::finding::Finding;
+use crate::model::name::Name;
+use crate::ops::accept::review::suspects_among;
+use crate::records::places::Reach;
+use crate::run::Run;
+use crate::run::archive::{Archive, Request, TreeOptions};
 use crate::run::site::{Intent, Site};
-use crate::run::{Run, TreeOptions};
 use crate::source::place::Place;
 
 /// How to [`repair`]. Begin with the default, and set what differs.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct RepairOptions {
-    /// The manifest, the parts to mend, and the state folder, where replaced bytes are kept.
+    /// The manifest, the parts to mend, and the state folder.
     pub tree: TreeOptions,
     /// Also undo edits: new content with a new time, and new link targets and modes.
     pub edited: bool,
@@ -33,10 +36,12 @@ pub struct RepairOptions {
     pub dry_run: bool,
 }
 
-/// Reads a tree from its disk, and mends what is damaged, unreadable or missing.
+/// Reads a tree from its disk, and mends what is damaged, unreadable or missing, its manifest included.
 ///
-/// Each piece is checked before it is used, so a copy may be damaged too, and needs no manifest. A
-/// file is replaced only when all of it is right. Added paths are counted, and are no findings.
+/// A piece may come from any name in the place itself, from what it has set aside, and from `copies`, or
+/// from the other known places if there are none. Each is checked before it is used, so a copy may be
+/// damaged too, and needs no manifest. A file is replaced only when all of it is right, and is then set
+/// aside. Added paths are counted, and are no findings.
 pub fn repair(
     data: &Place,
     copies: &[Place],
@@ -44,122 +49,156 @@ pub fn repair(
     options: &RepairOptions,
     observer: &dyn Observer,
 ) -> Result<Report, Error> {
-    if copies.is_empty() || copies.iter().chain([data]).any(|place| *place == Place::Standard) {
-        return Err(ErrorKind::Usage
-            .because("repair needs a tree and a copy of it, and neither can be a stream"));
+    if copies.iter().chain([data]).any(|place| *place == Place::Standard) {
+        return Err(ErrorKind::Usage.because("repair needs a folder or a file, and not a stream"));
     }
-    let tree = &options.tree;
-    let (site, manifest) = open(data, key, tree, observer)?;
-    let _lock = site.root.lock(data)?;
-    let run = Run::with(site, manifest, key, tree, Intent::ReadFromDisk, observer)?;
-    run.check_generation(false)?;
+    let request = Request { key, options: &options.tree, observer };
+    let (archive, restored) = manifest::open(data, copies, options.dry_run, request)?;
+    archive.demand_same_kind()?;
+    let (run, checks) = (archive.run()?, archive.records.checks());
+    run.noticed.borrow_mut().watched = checks.bad.keys().cloned().collect();
     if run.asked.is_empty() {
-        observer.expects(run.manifest().bytes);
+        observer.expects(archive.manifest.bytes);
     }
-    let (mut mender, engine) = (Mender::new(&run, copies, key, options.dry_run)?, run.engine());
-
-    run.tally().run(|tally| {
-        // The whole tree, since a file that is missing from a part may have moved out of it.
-        let (filter, only) =
-            (Filter { only: Parts::default(), ..run.filter.clone() }, &run.filter.only);
-        let plan =
-            |pair: &Pair| plan(pair, Purpose::default()).filter(|_| only.contains(pair.name()));
-        let mut strays = Strays::default();
-        let survey = run.survey(&engine, &filter, plan, |pair, mut judgement| {
-            if pair.is_litter() {
-                mender.sweep(pair.name());
-                return Ok(());
-            }
-            let is_stray = strays.collect(&pair, &judgement);
-            if !only.contains(pair.name()) {
-                let is_in_the_way = only.has_one_below(pair.name());
-                judgement
-                    .failure
-                    .into_iter()
-                    .filter(|_| is_in_the_way)
-                    .for_each(|failure| tally.tell(failure));
-                return Ok(());
-            }
-            tally.count(&pair, &judgement);
-            tally.report.added += u64::from(judgement.change == Change::Added);
-            let is_due = is_due(&pair, &judgement, options.edited);
-            let difference = judgement.difference.take().filter(|_| !is_stray);
-            let findings = Vec::from_iter(difference.into_iter().chain(judgement.failure));
-            match pair.sealed.as_ref().filter(|_| is_due) {
-                Some(sealed) => {
-                    let found = pair.found.as_ref().and_then(|found| found.kind());
-                    mender.mend(sealed, found, findings, tally).and_then(|()| mender.settle(tally))
-                }
-                None => {
-                    findings.into_iter().for_each(|finding| tally.tell(finding));
-                    Ok(())
-                }
-            }
-        })?;
-
-        // To bring back what has only moved would double it.
-        engine.read_strays(&mut strays)?;
-        let moves = strays.moves();
-        tally.add_moves(&strays, &moves, run.piece_size(), |&(from, _)| {
-            only.contains(&strays.missing[from].name)
-        });
-        for (stray, finding) in moves.findings() {
-            let Stray::Missing(index) = stray else { continue };
-            let sealed = &strays.missing[index];
-            match (only.contains(&sealed.name), finding.moved) {
-                (true, true) => tally.tell(finding),
-                (true, false) => mender.mend(sealed, None, vec![finding], tally)?,
-                (false, _) => {}
-            }
+    let known = Vec::from_iter(
+        checks.damaged().filter(|name| run.filter.checks(name) && !name.is_root()).cloned(),
+    );
+    let mut mender = Mender::new(&archive, &run, copies, options, &checks.seen)?;
+    run.report(|tally| {
+        tally.report.written = restored.as_ref().is_some_and(|finding| finding.settled);
+        restored.into_iter().for_each(|finding| tally.tell(finding));
+        let result = mend_tree(&archive, &run, &known, &mut mender, tally);
+        if !options.dry_run {
+            archive.records.settle(&archive.manifest, None, &[]);
+            archive
+                .records
+                .update_checks(Reach::Everywhere, |checks| checks.learn(&run.noticed.borrow()));
         }
-        mender.finish(tally)?;
-        survey.check(tally, data)
+        result?;
+        if run.asked.is_empty() {
+            mend_records(&archive, copies, options.dry_run, tally)
+        } else {
+            Ok(())
+        }
     })
 }
 
-/// A single file may be the very thing that is missing. In a store its name then looks like an empty
-/// folder's, and only the manifest tells that it is a file's.
-fn open(
-    data: &Place,
-    key: &MasterKey,
-    options: &TreeOptions,
-    observer: &dyn Observer,
-) -> Result<(Site, Manifest), Error> {
-    let site_of = |is_file| {
-        let root = Root::open_to_write(data, is_file)?;
-        Site::at(root, data, options.manifest.as_ref(), Intent::ReadFromDisk)
+/// The damage that is `known` comes first, since the rest of the tree may take days to read.
+fn mend_tree(
+    archive: &Archive<'_>,
+    run: &Run<'_>,
+    known: &[Name],
+    mender: &mut Mender<'_>,
+    tally: &mut Tally<'_>,
+) -> Result<(), Error> {
+    let (engine, only) = (run.engine(), &run.filter.only);
+    let is_done = |pair: &Pair| {
+        pair.content().and(pair.facts()).is_some() && known.binary_search(pair.name()).is_ok()
     };
-    let mut site = site_of(false)?;
-    if site.is_tree && !site.has_manifest() {
-        site = Some(site_of(true)?).filter(Site::has_manifest).unwrap_or(site);
+    if !known.is_empty() {
+        let filter = Filter { only: Parts::new(known.into()), ..run.filter.clone() };
+        let read = |pair: &Pair| plan(pair, Purpose::default()).filter(|_| is_done(pair));
+        run.survey(&engine, &filter, read, |pair, judgement| {
+            if is_done(&pair) { mender.consider(pair, judgement, tally) } else { Ok(()) }
+        })?;
+        mender.mend(tally)?;
     }
-    let state = state_in(options.state.as_deref(), key, observer);
-    let manifest = read_manifest(&site, key, options.label.as_ref(), state.as_ref())?;
-    demand_format_2("repair", &manifest, &site.manifest)?;
-    if site.is_tree && manifest.is_of_a_file() {
-        site = site_of(true)?;
+    // The whole tree, since a file that is missing from a part may have moved out of it.
+    let (filter, mut strays) =
+        (Filter { only: Parts::default(), ..run.filter.clone() }, Strays::default());
+    let read = |pair: &Pair| {
+        plan(pair, Purpose::default()).filter(|_| only.contains(pair.name()) && !is_done(pair))
+    };
+    let survey = run.survey(&engine, &filter, read, |pair, mut judgement| {
+        if pair.is_litter() {
+            mender.sweep(pair.name());
+        } else if strays.collect(&pair, &judgement) {
+            judgement.difference = None;
+        }
+        match only.contains(pair.name()) {
+            _ if pair.is_litter() || is_done(&pair) => Ok(()),
+            true => {
+                tally.report.added += u64::from(judgement.change == Change::Added);
+                mender.consider(pair, judgement, tally)
+            }
+            false => {
+                judgement
+                    .failure
+                    .into_iter()
+                    .filter(|_| only.has_one_below(pair.name()))
+                    .for_each(|f| tally.tell(f));
+                Ok(())
+            }
+        }
+    })?;
+    mender.mend(tally)?;
+
+    // To bring back what has only moved would double it.
+    engine.read_strays(&mut strays)?;
+    let moves = strays.moves();
+    tally.add_moves(&strays, &moves, run.piece_size(), |&(from, _)| {
+        only.contains(&strays.missing[from].name)
+    });
+    if moves.has_moved.contains(&false) {
+        note_suspects(archive, run, &strays)?;
     }
-    demand_same_kind(&site, &manifest).map(|()| (site, manifest))
+    for (stray, finding) in moves.findings() {
+        match stray {
+            Stray::Missing(index) if only.contains(&finding.name) && !finding.moved => {
+                mender.bring_back(&strays.missing[index], finding)
+            }
+            Stray::Missing(_) if only.contains(&finding.name) => tally.tell(finding),
+            _ => {}
+        }
+    }
+    mender.mend(tally)?;
+    survey.check(tally, &archive.site.data)
 }
 
-/// Whether a path that is both recorded and there is to be put back as it was.
-fn is_due(pair: &Pair, judgement: &Judgement, edited: bool) -> bool {
-    let is_edit = || {
-        pair.content().zip(pair.facts()).is_some_and(|(sealed, facts)| {
-            crate::engine::judge::cause(sealed.time, facts.time) == Some(Cause::Edited)
-        })
-    };
-    // A file that is busy, or closed to this user, may be perfectly good.
-    let is_broken =
-        |failure: &Finding| failure.trouble == Some(crate::model::trouble::Trouble::Broken);
-    match judgement.change {
-        Change::Content(Some(Cause::Edited)) | Change::Shape => edited,
-        Change::Content(_) => true,
-        Change::Unknown => {
-            pair.facts().is_some()
-                && judgement.failure.as_ref().is_some_and(is_broken)
-                && (edited || !is_edit())
-        }
-        _ => false,
+/// An added file may be what is left of a missing one. Once that is back, nothing else would show it.
+fn note_suspects(archive: &Archive<'_>, run: &Run<'_>, strays: &Strays) -> Result<(), Error> {
+    let added = Vec::from_iter(
+        strays.added.iter().filter_map(|entry| Some((&entry.name, entry.kind.file()?.content()?))),
+    );
+    for (name, suspect) in
+        suspects_among(added.iter().map(|(name, content)| (*name, content)), &[], archive, run)?
+    {
+        let content = &added[added.partition_point(|(other, _)| **other < name)].1;
+        let seen = suspect
+            .original
+            .kind
+            .file()
+            .and_then(|was| Seen::new(was, &name, content.size, (0, content.tags.pieces())));
+        run.noticed.borrow_mut().seen.extend(seen.filter(|_| suspect.is_sure));
     }
+    Ok(())
+}
+
+/// Sets aside what should not be in `.unimac`, and fills the gaps from the state folder and the copies.
+fn mend_records(
+    archive: &Archive<'_>,
+    copies: &[Place],
+    dry_run: bool,
+    tally: &mut Tally<'_>,
+) -> Result<(), Error> {
+    let Archive { records, manifest, request, .. } = archive;
+    let Some(folder) = &records.own else { return Ok(()) };
+    if dry_run {
+        return archive.audit(tally);
+    }
+    let strays = records.tidy(folder, manifest)?;
+    if !strays.is_empty() {
+        let places = if copies.is_empty() { archive.other_places() } else { copies.into() };
+        let sites = places.iter().filter_map(|place| Site::open(place, None, Intent::Read).ok());
+        let others = Vec::from_iter(
+            sites.map(|site| request.records(&site, manifest.header.tree, Some(manifest))),
+        );
+        records.or_warn(records.restore_description());
+        records.settle(manifest, None, &Vec::from_iter(&others));
+    }
+    let findings = strays
+        .iter()
+        .filter_map(|(stray, settled)| Some(Finding { settled: *settled, ..stray.finding()? }));
+    findings.for_each(|finding| tally.tell(finding));
+    Ok(())
 }

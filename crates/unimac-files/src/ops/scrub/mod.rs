@@ -1,38 +1,42 @@
 //! `scrub`: go on checking the disk from where the last scrub stopped.
 
 mod pace;
+mod progress;
 mod sample;
 mod sweep;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZero;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use pace::Pace;
+use progress::Progress;
 use sweep::{Checked, Sweep, Want};
 
 use crate::engine::Engine;
+use crate::engine::noticed::Badness;
 use crate::engine::report::{Observer, Report};
 use crate::engine::tally::Tally;
 use crate::error::{Error, ErrorKind};
 use crate::key::master::MasterKey;
-use crate::manifest::Header;
+use crate::model::clock;
 use crate::model::filter::{Filter, Parts};
 use crate::model::name::Name;
+use crate::records::checks::Spot;
+use crate::run::Run;
+use crate::run::archive::{Archive, Request, TreeOptions};
 use crate::run::site::Intent;
-use crate::run::{Run, TreeOptions};
 use crate::source::place::Place;
-use crate::state::round::{Round, Spot};
 
 /// How much to [`scrub`]. With no limit, it finishes the round.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct ScrubOptions {
-    /// The manifest, the parts to check, and the state folder, which keeps the position in the
-    /// round. Only a sample can do without it.
+    /// The manifest, the parts to check, and the state folder. A place that is read-only, or has no
+    /// `.unimac`, needs that to keep its position in the round.
     pub tree: TreeOptions,
-    /// Stop after this long.
+    /// Stop after this long. At least one piece is read.
     pub time: Option<Duration>,
     /// Stop after this many bytes. At least one piece is read.
     pub bytes: Option<u64>,
@@ -55,7 +59,7 @@ pub struct ScrubReport {
     pub total: u64,
     /// How many of those this round has passed.
     pub round_bytes: u64,
-    /// Whether this run ended a round. The next begins a new one.
+    /// Whether this run ended a round in which all could be read. The next begins a new one.
     pub round_complete: bool,
     /// When the last round ended, as `2026-12-25T09:00:00Z`.
     pub last_round: Option<String>,
@@ -80,22 +84,19 @@ pub fn scrub(
         return Err(ErrorKind::Usage
             .because("a sample that is cut short proves nothing, so it takes no other limit"));
     }
-    let mut run = Run::open("scrub", data, key, &options.tree, Intent::ReadFromDisk, observer)?;
-    run.keep_state_out_of_tree(options.tree.state.as_deref());
-    let mut round = match (open_round(&run), options.sample) {
-        (Ok(round), _) => Some(round),
-        (Err(error), None) => return Err(error),
-        (Err(_), Some(_)) => None,
-    };
-    let next = round.as_ref().map(|round| round.progress.next.clone()).unwrap_or_default();
-    let (total, round_bytes) = measure(&run, &next)?;
+    let request = Request { key, options: &options.tree, observer };
+    let archive = Archive::open("scrub", data, Intent::ReadFromDisk, request)?;
+    let run = archive.run()?;
+    run.demand_recorded_parts("check").and_then(|()| run.refuse_empty_tree())?;
+    let mut progress = Progress::open(&archive, run.filter.only.names(), options.sample.is_none())?;
+    let (total, round_bytes) = measure(&run, &progress.round.next)?;
 
     let pace = Pace::new(observer, options.rate);
     let mut engine = Engine::new(&*run.source, &run.site.data, &run.hasher, &pace);
     // At a low rate, many readers would each leave a piece unfinished.
     engine.threads =
         engine.threads.min(options.rate.map_or(usize::MAX, |rate| 1 + (rate.get() >> 25) as usize));
-    let sweep = Sweep { run: &run, engine: &engine, read: 0 };
+    let sweep = Sweep { run: &run, engine: &engine, pace: &pace, read: 0 };
     let mut scrub = Scrub {
         sweep,
         options,
@@ -106,21 +107,18 @@ pub fn scrub(
         round_complete: false,
         sampled: None,
     };
-    let report = run.tally().run(|tally| {
-        let result = match (options.sample, &mut round) {
-            (None, Some(round)) => scrub.go_on(round, tally),
-            (count, round) => scrub.sample(count.map_or(0, NonZero::get), round.as_mut(), tally),
+    let report = run.report(|tally| {
+        let result = match options.sample {
+            None => scrub.go_on(&mut progress, tally),
+            Some(count) => scrub.sample(count.get(), &mut progress, tally),
         };
-        result.and(
-            round
-                .as_mut()
-                .map_or(Ok(()), |round| round.save().map_err(|error| trouble(&run, &error))),
-        )
+        result.and(progress.finish())?;
+        if scrub.round_complete && run.asked.is_empty() { archive.audit(tally) } else { Ok(()) }
     })?;
     let Scrub { sweep: Sweep { read, .. }, round_bytes, round_complete, sampled, .. } = scrub;
     let confidence =
         sampled.map(|count| if read >= total { 1.0 } else { sample::confidence(count, 0.01) });
-    let last_round = round.and_then(|round| round.progress.last_ended);
+    let last_round = progress.round.last_ended.map(clock::date);
     Ok(ScrubReport {
         report,
         read,
@@ -133,31 +131,11 @@ pub fn scrub(
     })
 }
 
-fn trouble(run: &Run<'_>, error: &std::io::Error) -> Error {
-    let trouble = run.state.as_ref().map(|state| state.trouble(error)).unwrap_or_default();
-    ErrorKind::Io.because(format!("scrub must remember where it stops, but {trouble}"))
-}
-
-fn open_round<'a>(run: &'a Run<'a>) -> Result<Round<'a>, Error> {
-    let (Some(state), Some(place), Some(tree)) = (&run.state, run.site.data_id(), run.header.tree)
-    else {
-        return Err(
-            ErrorKind::Usage.because("scrub needs a state folder, to remember where it stops")
-        );
-    };
-    let round = Round::open(state, place, tree, run.filter.only.names())
-        .map_err(|error| trouble(run, &error))?;
-    round.ok_or_else(|| {
-        ErrorKind::Io.because(format!("another scrub of {} is running", run.site.data))
-    })
-}
-
 /// The recorded bytes that are to be scrubbed, and how many of them come before `next`.
 fn measure(run: &Run<'_>, next: &Spot) -> Result<(u64, u64), Error> {
-    let (mut total, mut before, mut unseen) = (0, 0, BTreeSet::from_iter(&run.asked));
+    let (mut total, mut before) = (0, 0);
     for entry in run.manifest().entries() {
         let entry = entry?;
-        unseen.remove(&entry.name);
         let size = entry
             .kind
             .file()
@@ -170,11 +148,7 @@ fn measure(run: &Run<'_>, next: &Spot) -> Result<(u64, u64), Error> {
             size * u64::from(entry.name < next.0)
         };
     }
-    match unseen.into_iter().find(|part| !part.is_root()) {
-        Some(part) => Err(ErrorKind::Usage
-            .because(format!("nothing to check at {part}: it is not in the manifest"))),
-        None => Ok((total, before)),
-    }
+    Ok((total, before))
 }
 
 struct Scrub<'a> {
@@ -213,7 +187,7 @@ impl Scrub<'_> {
         }
     }
 
-    fn go_on(&mut self, round: &mut Round<'_>, tally: &mut Tally<'_>) -> Result<(), Error> {
+    fn go_on(&mut self, progress: &mut Progress<'_>, tally: &mut Tally<'_>) -> Result<(), Error> {
         let (run, budget) = (self.sweep.run, self.options.bytes.unwrap_or(u64::MAX));
         let deadline =
             |share| self.options.time.and_then(|time| self.start.checked_add(time / share));
@@ -231,26 +205,33 @@ impl Scrub<'_> {
 
         // Old damage gets at most half of the run, so that it cannot keep the round from going on.
         let (old, mut done, mut again) =
-            (round.progress.bad.clone(), BTreeSet::new(), BTreeSet::new());
+            (progress.bad_spots(&run.filter), BTreeSet::new(), BTreeMap::new());
         self.pace.stop_at(half_time);
         let saw_all =
-            self.visit(&old, budget / 2, tally, |Checked { name, offsets, bad, .. }| {
+            self.visit(&old, budget / 2, tally, |Checked { name, offsets, bad, seen, .. }| {
                 done.extend(
                     old.range((name.clone(), offsets.start)..(name.clone(), offsets.end)).cloned(),
                 );
-                again.extend(bad.into_iter().map(|offset| (name.clone(), offset)));
+                again
+                    .entry(name.clone())
+                    .or_insert_with(Vec::new)
+                    .extend(bad.map(|bad| (bad, seen)));
                 Ok(())
             })?;
-        round.progress.bad.retain(|spot| !saw_all && !done.contains(spot));
+        old.iter()
+            .filter(|spot| saw_all || done.contains(spot))
+            .for_each(|spot| progress.clear(spot));
         if !saw_all {
-            let left = round.progress.bad.len();
+            let left = old.len() - done.len();
             run.observer.warning(&format!(
                 "there was no time to look again at {left} pieces that were bad before"
             ));
         }
-        again.into_iter().for_each(|spot| round.add_bad(spot));
+        again.into_iter().for_each(|(name, all)| {
+            all.into_iter().for_each(|(bad, seen)| progress.add(&name, bad, seen))
+        });
 
-        let (first, offset) = round.progress.next.clone();
+        let (first, offset) = progress.begin();
         let filter = Filter { start: first.clone(), ..run.filter.clone() };
         let want = |name: &Name, offsets: Range<u64>| match () {
             () if *name == first && offsets.end <= offset => Want::No,
@@ -259,19 +240,25 @@ impl Scrub<'_> {
         };
         self.pace.stop_at(full_time);
         let (left, round_bytes) = (budget.saturating_sub(self.sweep.read), &mut self.round_bytes);
-        self.round_complete =
-            self.sweep.run(&filter, want, left, tally, |Checked { name, offsets, len, bad }| {
-                bad.into_iter().for_each(|offset| round.add_bad((name.clone(), offset)));
-                round.progress.next = round.progress.next.clone().max((name.clone(), offsets.end));
+        let has_ended = self.sweep.run(
+            &filter,
+            want,
+            left,
+            tally,
+            |Checked { name, offsets, len, bad, seen }| {
+                bad.into_iter().for_each(|bad| progress.add(name, bad, seen.clone()));
                 *round_bytes += len;
-                round.save_if_due().map_err(|error| trouble(run, &error))
-            })?;
-        if self.round_complete {
-            (round.progress.next, round.progress.last_ended) =
-                (Spot::default(), Some(Header::now()));
-            self.round_bytes = self.total;
-        } else if self.sweep.read == 0 {
-            run.observer.warning("the time ran out before one piece had been read; give it more");
+                progress.pass((name.clone(), offsets.end))
+            },
+        )?;
+        if has_ended {
+            let has_gaps = progress
+                .checks
+                .bad
+                .iter()
+                .any(|(name, bad)| bad.what == Badness::Unread && run.filter.checks(name));
+            (self.round_complete, self.round_bytes) = (!has_gaps, self.total);
+            progress.end_round(!has_gaps);
         }
         Ok(())
     }
@@ -279,7 +266,7 @@ impl Scrub<'_> {
     fn sample(
         &mut self,
         count: usize,
-        mut round: Option<&mut Round<'_>>,
+        progress: &mut Progress<'_>,
         tally: &mut Tally<'_>,
     ) -> Result<(), Error> {
         let run = self.sweep.run;
@@ -291,18 +278,14 @@ impl Scrub<'_> {
         let fill =
             |bytes: &mut [u8]| Ok(getrandom::fill(bytes).map_err(|_| unimac::Error::Random)?);
         let spots = sample::draw(files, run.piece_size(), count, fill)?;
-        if let Some(bad) =
-            round.as_ref().map(|round| round.progress.bad.len()).filter(|&bad| bad > 0)
-        {
+        if let Some(bad) = Some(progress.bad_spots(&run.filter).len()).filter(|&bad| bad > 0) {
             let advice = "a scrub without --sample looks at those again";
             run.observer
                 .warning(&format!("earlier scrubs found {bad} of the pieces bad; {advice}"));
         }
         self.sampled = Some(spots.len() as u64);
-        self.visit(&spots, u64::MAX, tally, |Checked { name, bad, .. }| {
-            for round in round.iter_mut() {
-                bad.iter().for_each(|&offset| round.add_bad((name.clone(), offset)));
-            }
+        self.visit(&spots, u64::MAX, tally, |Checked { name, bad, seen, .. }| {
+            bad.into_iter().for_each(|bad| progress.add(name, bad, seen.clone()));
             Ok(())
         })?;
         Ok(())

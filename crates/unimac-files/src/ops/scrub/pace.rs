@@ -1,7 +1,7 @@
 //! Holding a scrub to its rate and its time.
 
 use std::num::NonZero;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -14,16 +14,23 @@ pub struct Pace<'a> {
     deadline: Mutex<Option<Instant>>,
     first_read: OnceLock<Instant>,
     read: AtomicU64,
+    /// Until a piece has been checked, the time does not run out.
+    has_read: AtomicBool,
 }
 
 impl<'a> Pace<'a> {
     pub fn new(user: &'a dyn Observer, rate: Option<NonZero<u64>>) -> Self {
-        let (deadline, first_read, read) = Default::default();
-        Self { user, rate, deadline, first_read, read }
+        let (deadline, first_read, read, has_read) = Default::default();
+        Self { user, rate, deadline, first_read, read, has_read }
     }
 
     pub fn stop_at(&self, deadline: Option<Instant>) {
         *self.deadline.lock().expect("no holder panics") = deadline;
+        self.has_read.store(false, Relaxed);
+    }
+
+    pub fn has_read(&self, has_read: bool) {
+        self.has_read.fetch_or(has_read, Relaxed);
     }
 }
 
@@ -43,6 +50,8 @@ impl Observer for Pace<'_> {
 
     fn is_cancelled(&self) -> bool {
         let deadline = *self.deadline.lock().expect("no holder panics");
-        self.user.is_cancelled() || deadline.is_some_and(|deadline| Instant::now() >= deadline)
+        self.user.is_cancelled()
+            || self.has_read.load(Relaxed)
+                && deadline.is_some_and(|deadline| Instant::now() >= deadline)
     }
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, BinaryHeap};
 
 use crate::error::Error;
 use crate::model::entry::{Entry, piece_bytes, piece_count};
-use crate::state::round::Spot;
+use crate::records::checks::Spot;
 
 /// At most `count` different pieces of `files`. `fill` makes random bytes.
 ///

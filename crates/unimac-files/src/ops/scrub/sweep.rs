@@ -4,15 +4,19 @@ use std::cell::Cell;
 use std::ops::Range;
 use std::rc::Rc;
 
+use super::pace::Pace;
 use crate::engine::judge::Change;
 use crate::engine::merge::Pair;
+use crate::engine::noticed::{Bad, Badness, damage_seen};
 use crate::engine::plan::checking;
+use crate::engine::suspects::Seen;
 use crate::engine::tally::Tally;
 use crate::engine::{Engine, Step, job::Job};
 use crate::error::{Error, ErrorKind};
 use crate::model::filter::Filter;
-use crate::model::finding::{Cause, Finding};
+use crate::model::finding::{Finding, words_of};
 use crate::model::name::Name;
+use crate::model::trouble::Trouble;
 use crate::run::Run;
 
 /// Small pieces are read this many bytes at a time.
@@ -26,8 +30,9 @@ pub struct Checked<'a> {
     pub offsets: Range<u64>,
     /// How many recorded bytes that is.
     pub len: u64,
-    /// Those of them that are worth looking at again.
-    pub bad: Vec<u64>,
+    /// What is wrong with them.
+    pub bad: Option<Bad>,
+    pub seen: Option<Seen>,
 }
 
 /// Whether to read the piece of a path at an offset.
@@ -42,6 +47,7 @@ pub enum Want {
 pub struct Sweep<'a> {
     pub run: &'a Run<'a>,
     pub engine: &'a Engine<'a>,
+    pub pace: &'a Pace<'a>,
     /// The bytes that have been read and judged, good or bad.
     pub read: u64,
 }
@@ -115,7 +121,7 @@ impl Sweep<'_> {
             })
         };
         let mut gathered = None::<Gathered>;
-        let result = engine.merge(filter, run.sealed.as_ref(), |merge| {
+        let result = engine.merge(filter, run.sealed, |merge| {
             let pairs = std::iter::from_fn(|| if is_cut.get() { None } else { merge.next() });
             let pairs = pairs.filter(|pair| !pair.as_ref().is_ok_and(|pair| run.passes_over(pair)));
             let steps = pairs.flat_map(|pair| {
@@ -124,35 +130,33 @@ impl Sweep<'_> {
                 parts.into_iter().flatten().chain(error)
             });
             engine.read(steps, |Part { pair, offsets, len, want }, reading| {
-                let mut bad = Vec::new();
+                let (mut bad, mut seen) = (None, None);
                 // A folder that cannot be listed hides what is wanted in it.
                 if want == Want::Yes
                     || want == Want::No && pair.found.as_ref().is_some_and(|f| f.error.is_some())
                 {
-                    self.read += reading.as_ref().map_or(0, |_| len);
+                    let was_read = reading.is_some();
                     let judgement = judge.judge(&pair, reading);
+                    (bad, seen) = (
+                        Bad::of(&pair, &judgement, offsets.start),
+                        damage_seen(&pair, &judgement, piece_size),
+                    );
+                    if judgement.failure.is_some() || judgement.change == Change::Missing {
+                        demand_presence(run, judgement.failure.as_ref())?;
+                    }
+                    if was_read && bad.as_ref().is_none_or(|bad| bad.what != Badness::Unread) {
+                        self.read += len;
+                    }
+                    self.pace.has_read(was_read);
                     tally.report.bytes += judgement.bytes;
                     let findings = [
                         judgement.difference.filter(|_| judgement.change != Change::Added),
                         judgement.failure,
                     ];
-                    bad.extend(
-                        findings
-                            .iter()
-                            .flatten()
-                            .flat_map(|finding| offsets_of(finding, offsets.start)),
-                    );
                     gathered
                         .take_if(|last| !Rc::ptr_eq(&last.pair, &pair))
                         .into_iter()
                         .for_each(|last| last.tell(tally));
-                    // Of an edited file, one piece is enough to remember it by.
-                    let is_edited = judgement.change == Change::Content(Some(Cause::Edited));
-                    bad.truncate(match &gathered {
-                        _ if !is_edited => usize::MAX,
-                        Some(Gathered { findings: [Some(_), _], .. }) => 0,
-                        _ => 1,
-                    });
                     let new = || Gathered {
                         pair: pair.clone(),
                         change: judgement.change,
@@ -167,7 +171,7 @@ impl Sweep<'_> {
                 if want == Want::No {
                     Ok(())
                 } else {
-                    passed(Checked { name: pair.name(), offsets, len, bad })
+                    passed(Checked { name: pair.name(), offsets, len, bad, seen })
                 }
             })
         });
@@ -181,11 +185,25 @@ impl Sweep<'_> {
     }
 }
 
-fn offsets_of(finding: &Finding, start: u64) -> Vec<u64> {
-    finding
-        .ranges
-        .as_ref()
-        .map_or(vec![start], |ranges| ranges.iter().map(|range| range.start).collect())
+/// Stops the run if it is the whole place that has gone, or that no longer answers. Its files would
+/// otherwise be passed one by one, as if they had been checked.
+fn demand_presence(run: &Run<'_>, failure: Option<&Finding>) -> Result<(), Error> {
+    let root = Name::default();
+    let witness = run.site.inside.as_ref().unwrap_or(&root);
+    let why = match failure.filter(|failure| failure.trouble == Some(Trouble::Away)) {
+        Some(failure) => failure.detail.clone().unwrap_or_default(),
+        None if !run.site.is_tree => return Ok(()),
+        None => match run.source.describe(witness).and_then(|_| {
+            if witness.is_root() { run.source.list(witness).map(drop) } else { Ok(()) }
+        }) {
+            Ok(()) => return Ok(()),
+            Err(error) => words_of(&error),
+        },
+    };
+    Err(ErrorKind::Io.because(format!(
+        "{} can no longer be read: {why}. The next scrub goes on from here",
+        run.site.data
+    )))
 }
 
 impl Gathered {

@@ -9,20 +9,25 @@ use std::cell::RefCell;
 use check_list::CheckList;
 pub use options::{Accept, TagOptions};
 
+use super::accept::review::Review;
 use super::verify;
 use crate::engine::consent::Consent;
-use crate::engine::judge::Change;
+use crate::engine::judge::Judgement;
 use crate::engine::merge::Pair;
 use crate::engine::moves::Strays;
 use crate::engine::plan::{Purpose, plan};
 use crate::engine::report::{Observer, Report, Verdict};
+use crate::engine::tally::Tally;
 use crate::error::{Error, ErrorKind};
 use crate::key::master::MasterKey;
-use crate::manifest::Writer;
-use crate::run::Run;
-use crate::run::opening::{read_manifest, spare_for, state_in};
+use crate::manifest::{Manifest, Writer};
+use crate::model::clock;
+use crate::model::filter::OWN_FOLDER;
+use crate::records::places::Reach;
+use crate::run::archive::{Archive, Request, TreeOptions};
+use crate::run::commit::commit;
 use crate::run::site::{Intent, Site};
-use crate::source::local::Access;
+use crate::run::{Run, Survey, lost};
 use crate::source::place::Place;
 
 /// Whether [`tag`] would find a manifest to check against.
@@ -32,129 +37,243 @@ pub fn has_manifest(data: &Place, options: &TagOptions<'_>) -> Result<bool, Erro
 
 /// Writes the manifest of a tree, a file or a stream.
 ///
-/// If there is one already, the data is checked against it on the same read. Nothing is written if
-/// a difference is not accepted, if a path is unreadable, or if there is nothing new to say.
+/// If there is one already, the data is checked against it on the same read. What is taken to be damage
+/// is never recorded, and keeps its old line. Nothing is written if any other difference is not
+/// accepted, if a path is unreadable, or if there is nothing new to say.
 pub fn tag(
     data: &Place,
     key: &MasterKey,
     options: &TagOptions<'_>,
     observer: &dyn Observer,
 ) -> Result<Report, Error> {
-    let (run, mut writer) = open(data, key, options, observer)?;
-    let old = run.sealed.as_ref().map(|sealed| &sealed.header);
-    let has_new_settings = old.is_none_or(|old| !old.has_settings_of(&run.header));
-    let consent = match options.accept {
-        _ if old.is_none() => Consent::EVERYTHING,
-        Accept::Nothing => Consent::default(),
-        Accept::Added => Consent { added: true, ..Consent::default() },
-        Accept::Everything => Consent::EVERYTHING,
-    };
-    let may_write = has_new_settings || options.accept != Accept::Nothing;
-    if may_write {
-        run.site.check_writable()?;
-    }
-    if consent.missing && !options.force {
-        run.refuse_empty_tree()?;
-    }
-
-    let retags = run.hasher.schemes.check != run.hasher.schemes.fresh;
-    let purpose = Purpose { trusts_times: false, consent, retags };
-    let list = options.check_list.as_ref().map(|path| CheckList::read(path, &run)).transpose()?;
-    let list = RefCell::new(list);
-    let plan = |pair: &Pair| match &mut *list.borrow_mut() {
-        Some(list) => list.plan(pair, plan(pair, purpose)),
-        None => plan(pair, purpose),
-    };
-    let journal = old.is_none().then(|| run.journal()).flatten();
-    let mut engine = run.engine();
-    (engine.workers, engine.notes) =
-        (options.workers, journal.as_ref().map(|journal| journal as _));
-    run.tally().run(|tally| {
-        let (mut strays, mut retimed) = (Strays::default(), 0);
-        let survey = run.survey(&engine, &run.filter, plan, |pair, mut judgement| {
-            let is_taken = consent.takes(judgement.change);
-            retimed += u64::from(is_taken && judgement.change == Change::Time);
-            verify::collect(&run, &mut strays, &pair, &judgement);
-            // In a first manifest it is no news that a path is added.
-            if judgement.difference.take_if(|_| old.is_none()).is_some() {
-                tally.report.added += 1;
-            }
-            tally.add(&pair, &mut judgement, is_taken);
-            list.borrow_mut().iter_mut().for_each(|list| list.judge(&pair, tally));
-            // A path has no entry only if it is gone, or if the verdict keeps the manifest unwritten.
-            let is_needed = may_write && tally.verdict() == Verdict::Intact;
-            let entry = is_needed.then(|| judgement.entry(&pair, retags, consent.times)).flatten();
-            entry.map_or(Ok(()), |entry| writer.push(&entry))
-        })?;
-        list.take().into_iter().for_each(|list| list.finish(&run, tally));
-        verify::find_moves(&run, &engine, strays, tally)?;
-        if survey.is_all_excluded {
-            observer.warning("the excludes leave out everything, so the manifest protects nothing");
-        }
-        if tally.verdict() == Verdict::Intact
-            && (has_new_settings || tally.report.settled + retimed > 0)
-        {
-            run.commit(&writer.finish()?, &mut tally.report)?;
-            tally.report.retimed = retimed;
-            journal.iter().for_each(|journal| journal.discard());
-        }
-        Ok(())
-    })
-}
-
-fn open<'a>(
-    data: &Place,
-    key: &'a MasterKey,
-    options: &TagOptions<'a>,
-    observer: &'a dyn Observer,
-) -> Result<(Run<'a>, Writer), Error> {
-    let new_key = options.new_key.unwrap_or(key);
-    let keys = Vec::from_iter([key].into_iter().chain(options.new_key));
+    let (label, threads, state) =
+        (options.expect_label.clone(), options.threads, options.state.clone());
+    let tree =
+        TreeOptions { label, threads, state, no_latest: options.force, ..TreeOptions::default() };
+    let old = Request { key, options: &tree, observer };
+    let job = Tag { options, request: Request { key: options.new_key.unwrap_or(key), ..old } };
     let mut site = Site::open(data, options.manifest.as_ref(), Intent::Write)?;
-    site.check_target(&keys)?;
+    site.check_target(&[key, job.request.key])?;
+    site.lock()?;
 
     // These options promise a check against the old manifest. If they worked without one, whoever
     // holds the storage could skip the check by deleting it.
     let checks = options.accept == Accept::Added || options.new_key.is_some();
-    let may_begin = options.expect_label.is_none() && (options.force || !checks);
     let may_replace = options.expect_label.is_none() && options.force;
-    let state = state_in(options.state.as_deref(), key, observer);
-    let mut must_make_way = false;
-    let sealed = match site.has_manifest() || !may_begin {
-        true => match read_manifest(&site, key, options.expect_label.as_ref(), state.as_ref()) {
-            Err(error) if error.kind().is_inauthentic() && may_replace => {
-                must_make_way = error.kind() != ErrorKind::WrongKey;
-                None
-            }
-            read => Some(read?),
-        },
-        false => {
-            let spare =
-                state.as_ref().filter(|_| !options.force).and_then(|state| spare_for(&site, state));
-            let loss = "a manifest was written here before and is gone, \
-                        so the files are now recorded as they are, unchecked.";
-            spare.iter().for_each(|spare| observer.warning(&format!("{loss}\n{spare}")));
-            None
-        }
-    };
-    let old = sealed.as_ref().map(|sealed| &sealed.header);
-    let header = settings::header(&site, old, new_key, options)?;
-    let writer = Writer::new(&header, new_key)?;
-    settings::warn(&site, old, &header, options, observer);
-    if must_make_way {
-        site.make_way(observer)?;
+    if !site.has_manifest() && (may_replace || options.expect_label.is_none() && !checks) {
+        (!options.force).then(|| lost::refuse_if_lost(&site, old)).transpose()?;
+        return job.first(site, false);
     }
-    sealed.iter().for_each(|sealed| observer.opened(&sealed.header, sealed.bytes));
+    match old.manifest(&site) {
+        Ok(manifest) => job.again(&Archive::new(site, manifest, old).current()?),
+        Err(error) if error.kind().is_inauthentic() && may_replace => job.first(site, true),
+        Err(error) => Err(error),
+    }
+}
 
-    let access =
-        Access { follow_links: header.follow_links, from_disk: false, threads: options.threads };
-    let mut run = Run::new(site, sealed, header, &keys, access, observer)?;
-    (run.filter.excludes, run.state) = (writer.excludes.clone(), state);
-    run.warns_of_links = true;
-    run.check_generation(false)?;
-    run.state = state_in(options.state.as_deref(), new_key, observer);
-    if run.header.format > 1 {
-        run.keep_state_out_of_tree(options.state.as_deref());
+struct Tag<'a> {
+    options: &'a TagOptions<'a>,
+    /// With the key of the manifest to be written.
+    request: Request<'a>,
+}
+
+impl Tag<'_> {
+    /// Reads the whole tree, checks any list on the way, and gives `each` the judgements.
+    fn survey(
+        &self,
+        run: &Run<'_>,
+        (consent, notes): (Consent, Option<&dyn crate::engine::job::Notes>),
+        tally: &mut Tally<'_>,
+        mut each: impl FnMut(Pair, Judgement, &mut Tally<'_>) -> Result<(), Error>,
+    ) -> Result<Survey, Error> {
+        let purpose = Purpose {
+            trusts_times: false,
+            consent,
+            retags: run.hasher.schemes.check != run.hasher.schemes.fresh,
+        };
+        let list = RefCell::new(
+            self.options.check_list.as_ref().map(|path| CheckList::read(path, run)).transpose()?,
+        );
+        let plan = |pair: &Pair| match &mut *list.borrow_mut() {
+            _ if pair.is_litter() => None,
+            Some(list) => list.plan(pair, plan(pair, purpose)),
+            None => plan(pair, purpose),
+        };
+        let mut engine = run.engine();
+        (engine.workers, engine.notes) = (self.options.workers, notes);
+        let survey = run.survey(&engine, &run.filter, plan, |pair, judgement| {
+            list.borrow_mut()
+                .iter_mut()
+                .filter(|_| !pair.is_litter())
+                .for_each(|list| list.judge(&pair, tally));
+            each(pair, judgement, tally)
+        })?;
+        list.take().into_iter().for_each(|list| list.finish(run, tally));
+        if survey.is_all_excluded {
+            run.observer
+                .warning("the excludes leave out everything, so the manifest protects nothing");
+        }
+        if run.observer.is_cancelled() { Err(Error::cancelled()) } else { Ok(survey) }
     }
-    Ok((run, writer))
+
+    /// A new tree, in the place of whatever manifest is there if it `replaces` that.
+    fn first(&self, mut site: Site, replaces: bool) -> Result<Report, Error> {
+        let (Request { key, observer, .. }, began) = (self.request, clock::now());
+        let header = settings::header(&site, None, key, self.options)?;
+        let mut writer = Writer::new(&header, key)?;
+        let empty = Writer::new(&header, key)?.finish()?;
+        settings::warn(&site, None, &header, self.options, observer);
+        replaces.then(|| site.demand_replaceable()).transpose()?;
+        site.check_writable()?;
+        let records = self.request.records(&site, header.tree, Some(&empty));
+        let has_old_folder = records.own.as_ref().is_some_and(|own| own.has(""));
+        if has_old_folder
+            && !self.options.force
+            && !records.own.as_ref().is_some_and(|own| own.is_ours())
+        {
+            let why = format!(
+                "unimac needs the name {OWN_FOLDER} for its records, and {} has one of yours; rename that",
+                site.data
+            );
+            return Err(ErrorKind::Usage.because(why));
+        }
+        let run = Run::new(&site, None, (header, empty.excludes.clone()), self.request, None)?;
+        let journal = run.journal(records.state.as_ref());
+        let mut report = run.report(|tally| {
+            let notes = journal.as_ref().map(|journal| journal as _);
+            let survey = self.survey(&run, (Consent::EVERYTHING, notes), tally, |pair, mut judgement, tally| {
+                if pair.is_litter() {
+                    observer.warning(&format!("{} is a temporary file of unimac's, and is not recorded; delete it", pair.name()));
+                    return Ok(());
+                }
+                // In a first manifest it is no news that a path is added.
+                tally.report.added += judgement.difference.take().iter().len() as u64;
+                tally.add(&pair, &mut judgement, true);
+                judgement.entry(&pair, false, true).filter(|_| tally.verdict() == Verdict::Intact).map_or(Ok(()), |entry| writer.push(&entry))
+            })?;
+            if let Some(link) = survey.links.hide_most().filter(|_| self.options.follow_links.is_none()) {
+                return Err(ErrorKind::Usage.because(format!(
+                    "most of the content of {} is behind links such as {link}, which lead out of it. Give \
+                     --follow-links to record that content, or --no-follow-links to record only the links",
+                    site.data
+                )));
+            }
+            survey.links.warn(observer);
+            Ok(())
+        })?;
+        drop(run);
+        if report.verdict == Verdict::Intact {
+            if replaces {
+                site.discard_manifest(records.envelope, observer)?;
+            }
+            let new = writer.finish()?;
+            records
+                .own
+                .iter()
+                .filter(|_| has_old_folder)
+                .for_each(|own| _ = records.or_warn(records.tidy(own, &new)));
+            commit(&site, &records, None, new)?;
+            records.update_checks(Reach::Everywhere, |checks| checks.checked = Some(began));
+            journal.iter().for_each(|journal| journal.discard());
+            report.written = true;
+        }
+        Ok(report)
+    }
+
+    fn again(&self, archive: &Archive<'_>) -> Result<Report, Error> {
+        let (Archive { site, manifest: old, .. }, Request { key, observer, .. }) =
+            (archive, self.request);
+        let header = settings::header(site, Some(&old.header), key, self.options)?;
+        let mut writer = Writer::new(&header, key)?;
+        settings::warn(site, Some(&old.header), &header, self.options, observer);
+        observer.opened(&old.header, old.bytes);
+        let has_new_settings = settings::are_new(&old.header, &header, self.options);
+        // Format 1 has no times, nor has a stream, so there nothing but the user's word can tell an edit.
+        let named = old.header.format == 1 || !site.is_tree;
+        let consent = match self.options.accept {
+            Accept::Nothing => Consent::default(),
+            Accept::Added => Consent { added: true, ..Consent::default() },
+            Accept::Everything => Consent { damaged: false, named, ..Consent::EVERYTHING },
+        };
+        let may_write = has_new_settings || self.options.accept != Accept::Nothing;
+        let header = if may_write { header } else { old.header.clone() };
+        let run = Run::new(
+            site,
+            Some(old),
+            (header, writer.excludes.clone()),
+            self.request,
+            Some(archive.request.key),
+        )?;
+        if !may_write {
+            return run.report(|tally| self.only_check(&run, tally));
+        }
+        site.check_writable().and_then(|()| archive.refuse_unfinished())?;
+        (consent.missing && !self.options.force).then(|| run.refuse_empty_tree()).transpose()?;
+        let retags = run.hasher.schemes.check != run.hasher.schemes.fresh;
+        let writes_anew = has_new_settings || retags;
+        run.report(|tally| {
+            let mut review = Review::new(archive, &run, consent).at_once();
+            let survey = self.survey(&run, (consent, None), tally, |pair, judgement, tally| {
+                // A path has no entry only if it is gone, or if the verdict keeps the manifest unwritten.
+                let entry =
+                    writes_anew.then(|| judgement.entry(&pair, retags, consent.times)).flatten();
+                review.add(pair, judgement, tally);
+                entry.map_or(Ok(()), |entry| writer.push(&entry))
+            })?;
+            survey.links.warn(observer);
+            let mut decisions = review.conclude(&run.engine(), tally)?;
+            // With no more than damage held back, the rest can still be recorded.
+            let holds_back = self.options.accept == Accept::Everything
+                && self.options.check_list.is_none()
+                && !writes_anew
+                && tally.report.unreadable == 0;
+            decisions.remember(archive, &run, false);
+            if (tally.verdict() == Verdict::Intact || holds_back)
+                && (has_new_settings || !decisions.edits.is_empty())
+            {
+                let edits = std::mem::take(&mut decisions.edits);
+                let new = if writes_anew {
+                    writer.finish()?
+                } else {
+                    old.edited(&run.header, key, edits)?
+                };
+                (tally.report.header, tally.report.written) =
+                    (self.replace(archive, new)?.header, true);
+                (key.id() == old.header.key_id).then(|| decisions.remember(archive, &run, true));
+            } else {
+                tally.report.retimed = 0;
+            }
+            Ok(())
+        })
+    }
+
+    fn only_check(&self, run: &Run<'_>, tally: &mut Tally<'_>) -> Result<(), Error> {
+        let mut strays = Strays::default();
+        let survey =
+            self.survey(run, (Consent::default(), None), tally, |pair, mut judgement, tally| {
+                verify::collect(run, &mut strays, &pair, &judgement);
+                tally.add(&pair, &mut judgement, false);
+                Ok(())
+            })?;
+        survey.links.warn(run.observer);
+        verify::find_moves(run, &run.engine(), strays, tally)
+    }
+
+    /// A new key, or a first tree id, needs records of its own.
+    fn replace(&self, archive: &Archive<'_>, new: Manifest) -> Result<Manifest, Error> {
+        let Archive { site, manifest: old, .. } = archive;
+        if (old.header.key_id, archive.records.envelope.tree)
+            == (new.header.key_id, new.header.tree)
+        {
+            return commit(site, &archive.records, Some(old), new);
+        }
+        // The way back goes by the old key's records, and the place keeps its id under the new key.
+        let parent = archive.records.generation_of(old).filter(|_| old.header.is_complete());
+        let records =
+            self.request.records(site, new.header.tree, Some(old)).succeeding(&archive.records);
+        let held = commit(site, &records, Some(parent.as_ref().unwrap_or(old)), new)?;
+        records.or_warn(records.take_over(&archive.records));
+        records.own.iter().for_each(|own| _ = records.or_warn(records.tidy(own, &held)));
+        Ok(held)
+    }
 }

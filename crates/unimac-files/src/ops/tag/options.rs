@@ -18,7 +18,7 @@ pub enum Accept {
     Nothing,
     /// Added paths, provided that there is no other difference.
     Added,
-    /// All.
+    /// All but damage, which is told as [`accept`](crate::accept) tells it.
     Everything,
 }
 
@@ -33,8 +33,8 @@ pub struct TagOptions<'a> {
     /// Which differences from the existing manifest to accept.
     pub accept: Accept,
     /// Replace a manifest that does not authenticate, and forget its settings. Also go on without a
-    /// manifest where [`Accept::Added`] or a new key needs one to check against, and accept that a
-    /// tree has become empty.
+    /// manifest where [`Accept::Added`] or a new key needs one to check against, or where one has been
+    /// lost, and accept that a tree has become empty or gone back.
     pub force: bool,
     /// For a new tree, `lemac-tree`. Its tags must have 128 bits or more.
     pub algorithm: Option<Algorithm>,
@@ -48,7 +48,7 @@ pub struct TagOptions<'a> {
     pub new_key: Option<&'a MasterKey>,
     /// By default, as many as suit the storage. With one, files are read strictly in order.
     pub threads: Option<NonZero<usize>>,
-    /// The manifest's format, 1 or 2. For a new tree, 2.
+    /// With 2, a manifest of format 1 is converted even if nothing else is new. No other can be written.
     pub format: Option<u32>,
     /// A power of two from 64 KiB to 1 GiB. For a new tree, 8 MiB.
     pub piece_size: Option<u64>,
@@ -58,7 +58,7 @@ pub struct TagOptions<'a> {
     pub expect_label: Option<String>,
     /// Another tool's checksum list, which the files must agree with on the same read.
     pub check_list: Option<PathBuf>,
-    /// The state folder, for spare manifests and unfinished work. By default there is none.
+    /// The state folder, for records and unfinished work. By default there is none.
     pub state: Option<PathBuf>,
     /// Reads the files in place of this machine's threads. No part of the stable interface.
     #[doc(hidden)]

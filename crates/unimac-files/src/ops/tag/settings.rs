@@ -6,7 +6,7 @@ use super::options::{Accept, TagOptions};
 use crate::engine::report::Observer;
 use crate::error::{Error, ErrorKind};
 use crate::key::master::MasterKey;
-use crate::manifest::{FORMATS, Header, is_allowed, is_piece_size};
+use crate::manifest::{Header, is_allowed, is_piece_size};
 use crate::model::escape::printable;
 use crate::run::site::Site;
 use crate::source::place::Place;
@@ -20,35 +20,27 @@ pub fn header(
 ) -> Result<Header, Error> {
     let first = Header::first(key, site.base_name())?;
     let old = old.map_or_else(|| first.clone(), Header::next);
-    let format = options.format.unwrap_or(old.format);
-    let in_format_2 = |value| (format == 2).then_some(value);
     let header = Header {
         algorithm: options.algorithm.unwrap_or(old.algorithm),
-        key_id: key.id(),
         created: old.created,
         label: options.label.clone().unwrap_or(old.label),
         modes: options.modes.unwrap_or(old.modes),
         excludes: options.excludes.clone().unwrap_or(old.excludes),
-        format,
-        tree: old.tree.or(first.tree).filter(|_| format == 2),
-        generation: old.generation.or(first.generation).and_then(in_format_2),
-        piece_size: options
-            .piece_size
-            .or(old.piece_size)
-            .or(first.piece_size)
-            .and_then(in_format_2),
+        tree: old.tree.or(first.tree),
+        generation: old.generation.or(first.generation),
+        piece_size: options.piece_size.or(old.piece_size).or(first.piece_size),
         follow_links: options.follow_links.unwrap_or(old.follow_links),
+        ..first
     };
     let (algorithm, bits) = (header.algorithm, 8 * header.algorithm.tag_len());
     let refusal = if !is_allowed(algorithm) {
         format!("{algorithm} has tags of {bits} bits, and a manifest needs 128 or more")
     } else if header.label.is_empty() {
         "the label cannot be empty".into()
-    } else if !FORMATS.contains(&format) {
-        format!("there is no format {format}; this release writes 1 and 2")
-    } else if format == 1 && (header.follow_links || options.piece_size.is_some()) {
-        "pieces and following links need format 2; `unimac tag --format 2` converts a manifest"
-            .into()
+    } else if let Some(format) = options.format.filter(|&format| format != header.format) {
+        format!(
+            "format {format} cannot be written; this release reads formats 1 and 2, and writes 2"
+        )
     } else if let Some(size) = header.piece_size.filter(|&size| !is_piece_size(size)) {
         format!(
             "a piece cannot have {size} bytes: give a power of two from 64 KiB to 1 GiB, such as 8MiB"
@@ -59,6 +51,18 @@ pub fn header(
         return Ok(header);
     };
     Err(ErrorKind::Usage.because(refusal))
+}
+
+/// Whether `new` is worth writing for its settings alone. Format 1 is converted by any update, and by
+/// itself only if that is asked for.
+pub fn are_new(old: &Header, new: &Header, options: &TagOptions<'_>) -> bool {
+    let Header { format, tree, piece_size, .. } = *old;
+    let is_asked = options.format.is_some() || options.piece_size.is_some();
+    !old.has_settings_of(&if format == 1 && !is_asked {
+        Header { format, tree, piece_size, ..new.clone() }
+    } else {
+        new.clone()
+    })
 }
 
 /// Points out what is allowed, but is more often a slip.

@@ -17,7 +17,7 @@ fn verdict(world: &World, tree: &Memory) -> Verdict {
 #[test]
 fn a_copy_always_verifies_and_ends_up_as_its_source() {
     for seed in 0..60 {
-        let (mut world, other) = (World::new(seed, 2), Memory::default());
+        let (mut world, other) = (World::new(seed), Memory::default());
         for _ in 0..4 {
             let options = CopyOptions { delete: world.rng.bool(), ..Default::default() };
             let run = |patience| {
@@ -34,7 +34,7 @@ fn a_copy_always_verifies_and_ends_up_as_its_source() {
             assert_eq!(verdict(&world, &other), Verdict::Intact, "seed {seed}");
             if options.delete {
                 assert_eq!(report.verdict, Verdict::Intact, "seed {seed}");
-                assert!(other.disk().nodes == world.tree.disk().nodes, "seed {seed}");
+                assert!(other.disk().tree() == world.tree.disk().tree(), "seed {seed}");
                 assert_eq!(other.disk().manifest, world.tree.disk().manifest);
             }
             for _ in 0..5 {
@@ -53,7 +53,7 @@ fn a_copy_always_verifies_and_ends_up_as_its_source() {
 
 #[test]
 fn a_target_that_corrupts_what_is_written_is_caught() {
-    let (world, bad, ear) = (World::new(3, 2), Memory::default(), Ear::new(u64::MAX));
+    let (world, bad, ear) = (World::new(3), Memory::default(), Ear::new(u64::MAX));
     bad.disk().corrupts = true;
     let report = copy(
         &world.tree.place(),
@@ -72,19 +72,21 @@ fn a_target_that_corrupts_what_is_written_is_caught() {
         !findings.is_empty()
             && findings.iter().all(|f| (f.copy, f.cause) == (Some(1), Some(Cause::Damaged)))
     );
-    assert!(bad.disk().nodes.values().filter_map(Kind::file).all(|file| file.bytes.is_empty()));
-    assert_eq!(verdict(&world, &bad), Verdict::Intact);
+    assert!(bad.disk().tree().values().filter_map(Kind::file).all(|file| file.bytes.is_empty()));
+    let report = verify(&bad.place(), &world.key, &Default::default(), &()).unwrap();
+    assert!(report.verdict == Verdict::Differs && report.changed == 0 && report.header.lacks() > 0);
 }
 
 #[test]
-fn a_file_that_is_edited_in_a_copy_during_the_run_is_neither_replaced_nor_deleted() {
+fn a_file_that_is_edited_in_a_copy_during_the_run_is_not_lost() {
     /// Acts when the copy has been surveyed, and nothing written yet.
     struct Editor<'a>(&'a Memory);
 
     impl Observer for Editor<'_> {
         fn expects(&self, _: u64) {
-            for node in self.0.disk().nodes.values_mut() {
-                if let Kind::File(file) = node {
+            let mut disk = self.0.disk();
+            for name in disk.tree().keys() {
+                if let Some(Kind::File(file)) = disk.nodes.get_mut(name) {
                     (file.bytes, file.time.seconds) = (b"work".into(), 1);
                 }
             }
@@ -92,7 +94,7 @@ fn a_file_that_is_edited_in_a_copy_during_the_run_is_neither_replaced_nor_delete
     }
 
     for (seed, change) in (0..20).zip([World::edit, World::delete].iter().cycle()) {
-        let (mut world, other) = (World::new(seed, 2), Memory::default());
+        let (mut world, other) = (World::new(seed), Memory::default());
         let options = CopyOptions { delete: true, ..Default::default() };
         let (source, copies) = (world.tree.place(), [other.place()]);
         _ = copy(&source, &copies, &world.key, &options, &()).unwrap();
@@ -101,7 +103,7 @@ fn a_file_that_is_edited_in_a_copy_during_the_run_is_neither_replaced_nor_delete
         _ = tag(&source, &world.key, &update, &()).unwrap();
 
         let files = || Vec::from_iter(other.disk().nodes.values().filter_map(Kind::file).cloned());
-        let count = files().len();
+        let count = other.disk().tree().values().filter_map(Kind::file).count();
         _ = copy(&source, &copies, &world.key, &options, &Editor(&other)).unwrap();
         assert_eq!(
             files().iter().filter(|file| file.bytes == b"work").count(),
@@ -114,8 +116,8 @@ fn a_file_that_is_edited_in_a_copy_during_the_run_is_neither_replaced_nor_delete
 #[test]
 fn repair_brings_back_the_sealed_tree() {
     for seed in 0..100 {
-        let (mut world, good) = (World::new(seed, 2), Memory::default());
-        good.disk().nodes = world.tree.disk().nodes.clone();
+        let (mut world, good) = (World::new(seed), Memory::default());
+        good.disk().nodes = world.tree.disk().tree();
         for _ in 0..5 {
             match world.rng.u8(..4) {
                 0 => _ = world.rot(),

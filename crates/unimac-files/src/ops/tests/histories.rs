@@ -13,7 +13,7 @@ use crate::ops::accept::{AcceptOptions, accept};
 use crate::ops::scrub::{ScrubOptions, scrub};
 use crate::ops::status::status;
 use crate::ops::verify::verify;
-use crate::run::TreeOptions;
+use crate::run::archive::TreeOptions;
 use crate::source::memory::File;
 
 struct History {
@@ -26,7 +26,7 @@ struct History {
 
 impl History {
     fn new(seed: u64) -> Self {
-        let world = World::new(seed, 2);
+        let world = World::new(seed);
         let key = PieceKey::new(&world.key, unimac::Algorithm::all()[0], PIECE as u64).unwrap();
         Self { world, key, state: tempfile::tempdir().unwrap(), rotten: HashSet::new() }
     }
@@ -101,7 +101,7 @@ impl History {
         };
         let (edited, missing, damaged) =
             (rng.bool(), rng.bool(), only.is_some() && rng.u8(..3) == 0);
-        let options = AcceptOptions { tree, edited, missing, damaged, force: true };
+        let options = AcceptOptions { tree, edited, missing, damaged, force: true, dry_run: false };
         // A fifth of the runs are killed.
         let ear = Ear::new(if rng.u8(..5) == 0 { rng.u64(..40) } else { u64::MAX });
         let before = self.lines();
@@ -180,7 +180,7 @@ fn scrubs_that_are_stopped_cover_every_piece_in_each_round() {
         let History { mut world, state, .. } = History::new(seed);
         let tree = TreeOptions { state: Some(state.path().into()), ..Default::default() };
         let pieces = |world: &World| -> HashSet<(Name, u64)> {
-            let nodes = world.tree.disk().nodes.clone();
+            let nodes = world.tree.disk().tree();
             let of = |(name, kind): (Name, Kind<File>)| {
                 let len = kind.file().map_or(0, |file| file.bytes.len() as u64);
                 (0..len).step_by(PIECE).map(move |offset| (name.clone(), offset))

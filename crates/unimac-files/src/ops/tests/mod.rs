@@ -2,6 +2,7 @@
 
 mod copying;
 mod histories;
+mod model;
 mod reading;
 mod verifying;
 
@@ -53,15 +54,14 @@ struct World {
 }
 
 impl World {
-    fn new(seed: u64, format: u32) -> Self {
+    fn new(seed: u64) -> Self {
         let (rng, key) = (
             Rng::with_seed(seed),
             MasterKey::parse(format!("unimac-key-1:{seed:064}").as_bytes()).unwrap(),
         );
         let mut world = Self { rng, key, tree: Memory::default(), clock: 1000 };
         (0..world.rng.usize(1..25)).for_each(|_| world.add());
-        let piece_size = (format == 2).then_some(PIECE as u64);
-        let options = TagOptions { format: Some(format), piece_size, ..TagOptions::default() };
+        let options = TagOptions { piece_size: Some(PIECE as u64), ..TagOptions::default() };
         assert!(tag(&world.tree.place(), &world.key, &options, &()).unwrap().written);
         world.tree.disk().reads.clear();
         world
@@ -79,7 +79,7 @@ impl World {
 
     fn pick(&mut self, wanted: impl Fn(&Kind<File>) -> bool) -> Option<Name> {
         let names = Vec::from_iter(
-            self.tree.disk().nodes.iter().filter(|node| wanted(node.1)).map(|node| node.0.clone()),
+            self.tree.disk().tree().into_iter().filter(|node| wanted(&node.1)).map(|node| node.0),
         );
         self.rng.choice(names)
     }

@@ -16,7 +16,7 @@ use crate::source::memory::{File, Memory};
 #[test]
 fn a_read_gives_the_sealed_bytes_or_fails_and_costs_one_piece() {
     for seed in 0..40 {
-        let mut world = World::new(seed, 2);
+        let mut world = World::new(seed);
         let tree = Tree::new(&world.tree.place(), &world.key, &Default::default()).unwrap();
         let sealed = world.tree.disk().nodes.clone();
         let Some(name) = world.pick_file() else { continue };

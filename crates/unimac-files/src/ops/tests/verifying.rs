@@ -16,10 +16,9 @@ use crate::source::memory::{Disk, File};
 
 type Expected = (Problem, Name, Option<Cause>, Option<Vec<Range<u64>>>);
 
-fn file_model(name: &Name, old: &File, new: &File, format: u32) -> Vec<Expected> {
-    let (has_pieces, same_size) = (format == 2, old.bytes.len() == new.bytes.len());
-    let cause =
-        has_pieces.then_some(if old.time == new.time { Cause::Damaged } else { Cause::Edited });
+fn file_model(name: &Name, old: &File, new: &File) -> Vec<Expected> {
+    let same_size = old.bytes.len() == new.bytes.len();
+    let cause = Some(if old.time == new.time { Cause::Damaged } else { Cause::Edited });
     let changed = |ranges| (Problem::Changed, name.clone(), cause, ranges);
     let unreadable = |ranges| (Problem::Unreadable, name.clone(), None, ranges);
     let pieces =
@@ -31,22 +30,19 @@ fn file_model(name: &Name, old: &File, new: &File, format: u32) -> Vec<Expected>
     };
     if !same_size {
         vec![changed(None)]
-    } else if new.restless > 2 || !has_pieces && !gaps.is_empty() {
+    } else if new.restless > 2 {
         vec![unreadable(None)]
     } else {
         let bad = Vec::from_iter(
             read.into_iter().filter(|piece| old.bytes[piece.clone()] != new.bytes[piece.clone()]),
         );
-        let difference = (!bad.is_empty()).then(|| changed(wide(bad).filter(|_| has_pieces)));
+        let difference = (!bad.is_empty()).then(|| changed(wide(bad)));
         difference.into_iter().chain((!gaps.is_empty()).then(|| unreadable(wide(gaps)))).collect()
     }
 }
 
-fn model(
-    old: &BTreeMap<Name, Kind<File>>,
-    Disk { nodes: new, closed, .. }: &Disk,
-    format: u32,
-) -> Vec<Expected> {
+fn model(old: &BTreeMap<Name, Kind<File>>, disk: &Disk) -> Vec<Expected> {
+    let (new, closed) = (disk.tree(), &disk.closed);
     let is_hidden = |name: &&Name| {
         closed.as_ref().is_some_and(|closed| name.is_within(closed) && *name != closed)
     };
@@ -54,7 +50,7 @@ fn model(
     let of = |name: &Name| {
         let plain = |problem| (problem, name.clone(), None, None);
         let mut expected = match (old.get(name), new.get(name)) {
-            (Some(Kind::File(old)), Some(Kind::File(new))) => file_model(name, old, new, format),
+            (Some(Kind::File(old)), Some(Kind::File(new))) => file_model(name, old, new),
             (old, new) if old == new => vec![],
             (None, _) => vec![plain(Problem::Added)],
             (_, None) => vec![plain(Problem::Missing)],
@@ -69,9 +65,8 @@ fn model(
 #[test]
 fn verify_finds_what_the_model_does_and_an_update_seals_it() {
     for seed in 0..200 {
-        let format = 1 + seed as u32 % 2;
-        let mut world = World::new(seed, format);
-        let old = world.tree.disk().nodes.clone();
+        let mut world = World::new(seed);
+        let old = world.tree.disk().tree();
         for _ in 0..world.rng.usize(..7) {
             match world.rng.u8(..16) {
                 0..2 => world.add(),
@@ -87,7 +82,7 @@ fn verify_finds_what_the_model_does_and_an_update_seals_it() {
             }
         }
         world.tree.disk().closed = world.pick(Kind::is_dir).filter(|_| seed % 7 == 0);
-        let expected = model(&old, &world.tree.disk(), format);
+        let expected = model(&old, &world.tree.disk());
 
         let (place, ear, threads) =
             (world.tree.place(), Ear::new(u64::MAX), NonZero::new(world.rng.usize(1..5)));
@@ -110,14 +105,18 @@ fn verify_finds_what_the_model_does_and_an_update_seals_it() {
                 verify(&place, &world.key, &Default::default(), &()).unwrap().verdict,
                 Verdict::Intact
             ),
-            _ => assert_eq!(world.tree.disk().manifest, before),
+            Verdict::Incomplete => assert_eq!(world.tree.disk().manifest, before),
+            // The rest is recorded, and the damage is still found.
+            Verdict::Differs => {
+                assert!(verify(&place, &world.key, &Default::default(), &()).unwrap().damaged > 0)
+            }
         }
     }
 }
 
 #[test]
 fn an_unreadable_piece_keeps_its_error_and_one_reader_reads_in_order_once() {
-    let mut world = World::new(3, 2);
+    let mut world = World::new(3);
     let options =
         TagOptions { accept: Accept::Everything, threads: NonZero::new(1), ..Default::default() };
     assert_eq!(
@@ -160,7 +159,7 @@ impl crate::engine::report::Observer for Impatient<'_> {
 #[test]
 fn a_first_tag_goes_on_from_where_it_was_stopped_unless_the_file_has_changed() {
     for (is_touched, is_damaged) in [(false, false), (true, false), (false, true)] {
-        let (mut world, state) = (World::new(1, 2), tempfile::tempdir().unwrap());
+        let (mut world, state) = (World::new(1), tempfile::tempdir().unwrap());
         let (name, large) =
             (Name::parse(b"large").unwrap(), File { bytes: vec![7; 9 << 20], ..world.content() });
         *world.tree.disk() =

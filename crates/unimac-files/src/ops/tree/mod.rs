@@ -16,8 +16,9 @@ use crate::key::master::MasterKey;
 use crate::manifest::Header;
 use crate::model::entry::{Content, Entry, Facts, Kind};
 use crate::model::name::Name;
+use crate::run::Run;
+use crate::run::archive::{Archive, Request, TreeOptions};
 use crate::run::site::Intent;
-use crate::run::{Run, TreeOptions};
 use crate::source::buffer::{Buffer, CACHED};
 use crate::source::local::sys;
 use crate::source::place::Place;
@@ -55,7 +56,9 @@ struct Shared {
 impl Tree {
     /// Checks the manifest's seal, and reads no file. With `only`, no other file can be opened.
     pub fn new(data: &Place, key: &MasterKey, options: &TreeOptions) -> Result<Self, Error> {
-        let run = Run::open("a verified read", data, key, options, Intent::Read, &())?;
+        let request = Request { key, options, observer: &() };
+        let archive = Archive::open("a verified read", data, Intent::Read, request)?;
+        let run = archive.run()?;
         let entries = run
             .manifest()
             .entries()

@@ -9,6 +9,7 @@ use crate::engine::Engine;
 use crate::engine::judge::Judgement;
 use crate::engine::merge::Pair;
 use crate::engine::moves::Strays;
+use crate::engine::noticed::Badness;
 use crate::engine::plan::{Purpose, plan};
 use crate::engine::remote::Workers;
 use crate::engine::report::{Observer, Report};
@@ -17,9 +18,10 @@ use crate::error::{Error, ErrorKind};
 use crate::key::master::MasterKey;
 use crate::manifest::{Manifest, salvage};
 use crate::model::entry::Kind;
-use crate::run::opening::{read_manifest, state_in};
+use crate::records::places::Reach;
+use crate::run::Run;
+use crate::run::archive::{Archive, Request, TreeOptions};
 use crate::run::site::{Intent, Site};
-use crate::run::{Run, TreeOptions};
 use crate::source::place::Place;
 
 /// How to [`verify`]. Begin with the default, and set what differs.
@@ -34,15 +36,16 @@ pub struct VerifyOptions<'a> {
     pub only: Vec<PathBuf>,
     /// By default, as many as suit the storage. With one, files are read strictly in order.
     pub threads: Option<NonZero<usize>>,
-    /// Read the files and the manifest from the disk, and not from the system's cache.
-    pub from_disk: bool,
+    /// Let the system answer from its cache, where a damaged file may still look good.
+    pub cached: bool,
     /// Do not check the seal, and compare the lines that can still be parsed. The verdict is then
     /// always [`Differs`](crate::Verdict::Differs).
     pub salvage: bool,
     /// The state folder. By default there is none.
     pub state: Option<PathBuf>,
-    /// Refuse a manifest that is older than the last one in the state folder.
-    pub latest: bool,
+    /// With `true`, refuse also a copy that is partial, or behind another place. With `false`, do not
+    /// even refuse a place that has gone back.
+    pub latest: Option<bool>,
     /// Reads the files in place of this machine's threads. No part of the stable interface.
     #[doc(hidden)]
     pub workers: Option<&'a dyn Workers>,
@@ -58,64 +61,77 @@ pub fn verify(
     options: &VerifyOptions<'_>,
     observer: &dyn Observer,
 ) -> Result<Report, Error> {
-    let intent = if options.from_disk { Intent::ReadFromDisk } else { Intent::Read };
+    let intent = if options.cached { Intent::Read } else { Intent::ReadFromDisk };
     let site = Site::open(data, options.manifest.as_ref(), intent)?;
     if (data, &site.manifest) == (&Place::Standard, &Place::Standard) {
         let why = "the data is on standard input, so its manifest must be a file";
         return Err(ErrorKind::NoManifest.because(why));
     }
-    let mut run = open(site, key, options, intent, observer)?;
-    run.warns_of_links = true;
+    let tree = options.tree();
+    let archive = open(site, options, Request { key, options: &tree, observer })?;
+    let (run, records) = (archive.run()?, &archive.records);
     let mut engine = run.engine();
     engine.workers = options.workers;
     if run.asked.is_empty() {
         observer.expects(run.manifest().bytes);
     }
-    let mut tally = run.tally();
-    tally.report.authenticated = run.manifest().seal.is_some();
-    tally.run(|tally| {
+    let remembers = !options.salvage && records.state.is_some() && *data != Place::Standard;
+    if remembers && !options.cached {
+        run.noticed.borrow_mut().watched = records.checks().bad.into_keys().collect();
+    }
+    run.report(|tally| {
+        tally.report.authenticated = !options.salvage;
         let mut strays = Strays::default();
-        let survey = run.survey(
-            &engine,
-            &run.filter,
-            |pair| plan(pair, Purpose::default()),
-            |pair, mut judgement| {
-                collect(&run, &mut strays, &pair, &judgement);
-                tally.add(&pair, &mut judgement, false);
-                Ok(())
-            },
-        )?;
+        let plan = |pair: &Pair| plan(pair, Purpose::default());
+        let survey = run.survey(&engine, &run.filter, plan, |pair, mut judgement| {
+            collect(&run, &mut strays, &pair, &judgement);
+            tally.add(&pair, &mut judgement, false);
+            Ok(())
+        });
+        let mut noticed = run.noticed.take();
+        noticed.bad.retain(|_, bad| bad.what == Badness::Damaged);
+        if remembers && !(noticed.bad.is_empty() && noticed.good.is_empty()) {
+            records.update_checks(Reach::StateOnly, |checks| checks.learn(&noticed));
+        }
+        let survey = survey?;
+        survey.links.warn(observer);
         find_moves(&run, &engine, strays, tally)?;
+        if run.asked.is_empty() && !options.salvage {
+            tally.demand_all_chosen();
+            archive.audit(tally)?;
+        }
         survey.check(tally, data)
     })
 }
 
-pub(super) fn open<'a>(
-    site: Site,
-    key: &'a MasterKey,
-    options: &VerifyOptions<'_>,
-    intent: Intent,
-    observer: &'a dyn Observer,
-) -> Result<Run<'a>, Error> {
-    let VerifyOptions { manifest, label, only, threads, state, .. } = options.clone();
-    let tree = TreeOptions { manifest, label, only, threads, state };
-    if options.latest && tree.state.is_none() {
-        return Err(
-            ErrorKind::Usage.because("without a state folder, the latest manifest is not known")
-        );
-    }
-    let manifest = match options.salvage {
-        true => salvaged(&site, key, observer)?,
-        false => {
-            let state = state_in(tree.state.as_deref(), key, observer);
-            read_manifest(&site, key, tree.label.as_ref(), state.as_ref())?
+impl VerifyOptions<'_> {
+    fn tree(&self) -> TreeOptions {
+        let Self { manifest, label, only, threads, state, latest, cached, .. } = self.clone();
+        TreeOptions {
+            manifest,
+            label,
+            only,
+            threads,
+            state,
+            no_latest: latest == Some(false),
+            cached,
+            remotes: None,
         }
-    };
-    let run = Run::with(site, manifest, key, &tree, intent, observer)?;
-    if !options.salvage {
-        run.check_generation(options.latest)?;
     }
-    Ok(run)
+}
+
+fn open<'a>(
+    site: Site,
+    options: &VerifyOptions<'_>,
+    request: Request<'a>,
+) -> Result<Archive<'a>, Error> {
+    if options.salvage {
+        let manifest = salvaged(&site, request.key, request.observer)?;
+        return Ok(Archive::new(site, manifest, request));
+    }
+    let manifest = request.manifest(&site)?;
+    let archive = Archive::new(site, manifest, request).current()?;
+    if options.latest == Some(true) { archive.newest() } else { Ok(archive) }
 }
 
 fn salvaged(site: &Site, key: &MasterKey, observer: &dyn Observer) -> Result<Manifest, Error> {

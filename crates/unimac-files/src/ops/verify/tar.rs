@@ -20,6 +20,7 @@ use crate::model::escape::{Escaped, printable};
 use crate::model::finding::{Finding, Problem};
 use crate::model::name::{Name, below};
 use crate::run::Run;
+use crate::run::archive::Request;
 use crate::run::root::Root;
 use crate::run::site::{Intent, Site};
 use crate::source::place::Place;
@@ -38,7 +39,7 @@ pub fn verify_tar(
     options: &VerifyOptions<'_>,
     observer: &dyn Observer,
 ) -> Result<Report, Error> {
-    if options.manifest.as_ref().is_none_or(|manifest| manifest == archive) || options.from_disk {
+    if options.manifest.as_ref().is_none_or(|manifest| manifest == archive) {
         return Err(ErrorKind::Usage.because(
             "an archive needs a manifest that is named with -m, and is read as a stream",
         ));
@@ -52,7 +53,9 @@ pub fn verify_tar(
     };
     let mut site = Site::at(Root::Stream, archive, options.manifest.as_ref(), Intent::Read)?;
     site.is_tree = true;
-    let run = super::open(site, key, options, Intent::Read, observer)?;
+    let tree = options.tree();
+    let opened = super::open(site, options, Request { key, options: &tree, observer })?;
+    let run = opened.run()?;
     let mut tally = run.tally();
     tally.report.authenticated = run.manifest().seal.is_some();
     tally.run(|tally| {

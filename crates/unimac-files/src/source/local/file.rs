@@ -86,12 +86,3 @@ pub fn create_whole(path: &Path, bytes: &[u8]) -> io::Result<()> {
     }
     folder.sync()
 }
-
-/// Puts a file that `fill` has written at `path`, in place of any that is there.
-pub fn replace_whole(
-    path: &Path,
-    fill: impl FnOnce(&mut File) -> io::Result<()>,
-) -> io::Result<()> {
-    let name = path.file_name().ok_or(io::ErrorKind::InvalidFilename)?.as_encoded_bytes();
-    Staged::new(&Folder::open(folder_of(path))?, fill)?.rename_to(name)
-}

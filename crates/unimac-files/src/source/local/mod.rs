@@ -27,7 +27,7 @@ use rayon::prelude::*;
 #[cfg(test)]
 pub use draft::draft_name;
 pub use draft::is_litter;
-pub use file::{create_whole, replace_whole};
+pub use file::create_whole;
 use reader::LocalReader;
 use storage::Storages;
 use sys::Folder;

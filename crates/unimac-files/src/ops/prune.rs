@@ -1,0 +1,234 @@
+//! `prune`: free what was set aside. It is the only command that destroys anything.
+
+use std::collections::{HashMap, HashSet};
+use std::time::Duration;
+
+use crate::engine::Step;
+use crate::engine::job::Job;
+use crate::engine::report::{Observer, Report};
+use crate::error::Error;
+use crate::key::master::MasterKey;
+use crate::manifest::Manifest;
+use crate::model::clock;
+use crate::model::entry::{Content, Entry, Kind, Tags};
+use crate::model::name::Name;
+use crate::model::trouble::absent_as_none;
+use crate::records::old::{Item, OldRun};
+use crate::run::archive::{Archive, Request, TreeOptions};
+use crate::run::site::Intent;
+use crate::source::place::Place;
+use crate::transfer::inventory::Workplace;
+use crate::transfer::staging::unwritable;
+
+/// How to [`prune`]. Begin with the default, and set what differs.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct PruneOptions {
+    /// The manifest and the state folder. With `only`, just what was set aside from those parts.
+    pub tree: TreeOptions,
+    /// Only say what would be freed.
+    pub dry_run: bool,
+}
+
+/// What [`prune`] has freed, and what it has not.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+#[must_use = "the verdict says whether all could be removed"]
+pub struct PruneReport {
+    /// Its `bytes` are those that were freed.
+    pub report: Report,
+    /// All that was old enough, oldest first.
+    pub files: Vec<Pruned>,
+    /// The bytes of what was set aside too lately.
+    pub younger: u64,
+}
+
+/// A file in `.unimac/old` that was old enough to go.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Pruned {
+    /// Its name in the place.
+    pub name: Name,
+    /// In bytes.
+    pub size: u64,
+    /// If it stays: a recorded file that is not good in this place, and that it may be needed for.
+    pub needed_for: Option<Name>,
+}
+
+/// Removes what was set aside in a place more than `older_than` ago.
+///
+/// A file stays if it may be a version of one that the archive still records, unless that is read now
+/// and found good in this place.
+pub fn prune(
+    data: &Place,
+    older_than: Duration,
+    key: &MasterKey,
+    options: &PruneOptions,
+    observer: &dyn Observer,
+) -> Result<PruneReport, Error> {
+    let intent = if options.dry_run { Intent::Read } else { Intent::Write };
+    let archive =
+        Archive::open("prune", data, intent, Request { key, options: &options.tree, observer })?;
+    archive.refuse_unfinished()?;
+    let (run, records) = (archive.run()?, &archive.records);
+    let folder = archive.site.to_write(Some(&archive.manifest))?;
+    let place = Workplace {
+        folder: &folder,
+        records,
+        hasher: &run.hasher,
+        observer,
+        is_dry_run: options.dry_run,
+    };
+    let (now, scheme) = (clock::now(), archive.manifest.header.scheme());
+    let (mut runs, mut files, mut younger) = (Vec::<(OldRun, Vec<Item>)>::new(), Vec::new(), 0);
+    for old in
+        folder.old_runs(records.envelope, |path, why| records.warn_of(&folder, path, &why))?
+    {
+        let items = old.items(scheme).collect::<Result<Vec<_>, _>>()?;
+        match Duration::try_from(now.duration_since(old.list.value.time)).unwrap_or_default()
+            >= older_than
+        {
+            true => runs.push((old, items)),
+            false => younger += items.iter().filter_map(|item| item.size).sum::<u64>(),
+        }
+    }
+    let report = run.report(|tally| {
+        let due =
+            runs.iter().flat_map(|(_, items)| items).filter(|item| run.filter.checks(&item.name));
+        let at_risk = AtRisk::find(&archive, place, due)?;
+        for (old, items) in &runs {
+            let (mut left, mut freed) = (HashSet::new(), Vec::new());
+            for item in items.iter().take_while(|_| !observer.is_cancelled()) {
+                let (name, size) = (folder.old_name(&old.run, &item.name), item.size.unwrap_or(0));
+                let needed_for = at_risk.needing(item).cloned();
+                let goes = needed_for.is_none() && run.filter.checks(&item.name);
+                match absent_as_none(folder.target.describe(&name)).map(|found| found.is_some()) {
+                    Ok(false) => freed.push(name),
+                    _ if !run.filter.checks(&item.name) => _ = left.insert(&item.name),
+                    found => match found.and_then(|_| {
+                        if goes && !options.dry_run {
+                            folder.target.remove(&name, false)
+                        } else {
+                            Ok(())
+                        }
+                    }) {
+                        Ok(()) => {
+                            if goes {
+                                freed.push(name.clone())
+                            } else {
+                                _ = left.insert(&item.name)
+                            }
+                            tally.report.bytes += if goes { size } else { 0 };
+                            files.push(Pruned { name, size, needed_for });
+                        }
+                        Err(error) => {
+                            left.insert(&item.name);
+                            tally.tell(unwritable(&name, &error));
+                        }
+                    },
+                }
+            }
+            if observer.is_cancelled() {
+                return Err(Error::cancelled());
+            } else if !options.dry_run && !freed.is_empty() {
+                // The list goes last, so that a kill leaves no file that it does not name.
+                folder.remove_emptied(freed.iter());
+                crate::error::Context::cannot(folder.target.sync(), "sync", data)?;
+                let lines = old.lines().collect::<Result<Vec<_>, _>>()?.into_iter();
+                folder.write_list(
+                    records.envelope,
+                    (&old.run, &old.list.value),
+                    lines.filter(|item| left.contains(&item.name)),
+                )?;
+            }
+        }
+        Ok(())
+    })?;
+    Ok(PruneReport { report, files, younger })
+}
+
+/// The recorded files that are not good in the place, among those that some item may be a version of.
+#[derive(Default)]
+struct AtRisk {
+    by_content: HashMap<Tags, Name>,
+    by_size: HashMap<u64, Name>,
+    names: HashSet<Name>,
+}
+
+impl AtRisk {
+    fn find<'a>(
+        archive: &Archive<'_>,
+        place: Workplace<'_>,
+        items: impl Iterator<Item = &'a Item>,
+    ) -> Result<Self, Error> {
+        let (mut contents, mut sizes, mut names) = (HashSet::new(), HashSet::new(), HashSet::new());
+        for item in items {
+            contents.extend(item.tags.iter().chain(item.recorded.iter().map(|line| &line.tags)));
+            if item.tags.is_none() {
+                sizes.extend(item.size);
+                names.insert(&item.name);
+            }
+        }
+        let is_concerned = |name: &Name, content: &Content| {
+            contents.contains(&content.tags)
+                || sizes.contains(&content.size)
+                || names.contains(name)
+        };
+        // A partial copy's manifest leaves out what the archive records and the copy lacks.
+        let whole = archive
+            .manifest
+            .header
+            .follows
+            .as_ref()
+            .and_then(|_| archive.records.generation_of(&archive.manifest));
+        let lines = [&archive.manifest].into_iter().chain(&whole).flat_map(Manifest::entries);
+        let steps = lines.filter_map(|line| match line {
+            Ok(Entry { name, kind: Kind::File(content), .. }) if is_concerned(&name, &content) => {
+                let facts = place
+                    .folder
+                    .target
+                    .describe(&name)
+                    .ok()
+                    .and_then(|(kind, _)| kind.file().cloned());
+                let job = facts
+                    .filter(|facts| facts.size == content.size)
+                    .map(|facts| Job::new(&name, &facts));
+                Some(Ok(Step { item: (name, content), weight: 0, job }))
+            }
+            line => line.err().map(Err),
+        });
+        let (mut good, mut others) = (HashSet::new(), Vec::new());
+        place.with_engine(|engine| {
+            engine.read(steps, |(name, content), reading| {
+                match reading.is_some_and(|read| {
+                    read.fault.is_none() && read.fresh.as_ref() == Some(&content.tags)
+                }) {
+                    true => _ = good.insert(content.tags),
+                    false => others.push((name, content)),
+                }
+                Ok(())
+            })
+        })?;
+        let mut at_risk = Self::default();
+        for (name, Content { size, tags, .. }) in
+            others.into_iter().filter(|(_, content)| !good.contains(&content.tags))
+        {
+            at_risk.by_content.insert(tags, name.clone());
+            at_risk.by_size.insert(size, name.clone());
+            at_risk.names.insert(name);
+        }
+        Ok(at_risk)
+    }
+
+    /// One of them that `item` may be needed for.
+    fn needing(&self, item: &Item) -> Option<&Name> {
+        let mut contents = item.tags.iter().chain(item.recorded.iter().map(|line| &line.tags));
+        let by_guess = || {
+            self.names
+                .get(&item.name)
+                .or(self.by_size.get(&item.size?))
+                .filter(|_| item.tags.is_none())
+        };
+        contents.find_map(|tags| self.by_content.get(tags)).or_else(by_guess)
+    }
+}
