@@ -12,9 +12,9 @@ use unimac_fuzz::{Edit, FILES, ONE_THREAD, Scene, Watch, edited, message};
 /// the three layouts of a sparse one.
 const LAYOUTS: [(&str, &str); 4] = [
     ("mtime=-1.5\npath=a", ""),
-    ("GNU.sparse.size=9\nGNU.sparse.offset=0\nGNU.sparse.numbytes=9", ""),
-    ("GNU.sparse.size=9\nGNU.sparse.name=a\nGNU.sparse.map=0,9,9,0", ""),
-    ("GNU.sparse.major=1\nGNU.sparse.name=a\nGNU.sparse.realsize=9\nmtime=1", "1\n0\n9\n"),
+    ("GNU.sparse.size=9\nGNU.sparse.numblocks=1\nGNU.sparse.offset=0\nGNU.sparse.numbytes=9", ""),
+    ("GNU.sparse.size=9\nGNU.sparse.name=a\nGNU.sparse.numblocks=2\nGNU.sparse.map=0,9,9,0", ""),
+    ("GNU.sparse.major=1\nGNU.sparse.minor=0\nGNU.sparse.name=a\nGNU.sparse.realsize=9\nmtime=1", "1\n0\n9\n"),
 ];
 
 static SCENE: LazyLock<Scene> = LazyLock::new(|| {
@@ -36,7 +36,7 @@ fn archive(layout: u8, [records, map, header, whole]: &[Vec<Edit>; 4]) -> Vec<u8
 
     for ((name, content), (map, edits)) in FILES.into_iter().zip([(map, &[][..]), (vec![], header)])
     {
-        let (mut header, data) = (Header::new_gnu(), [&map, content.as_bytes()].concat());
+        let (mut header, data) = (Header::new_ustar(), [&map, content.as_bytes()].concat());
         header.set_path(name).unwrap();
         header.set_entry_type(EntryType::Regular);
         header.set_size(data.len() as u64);

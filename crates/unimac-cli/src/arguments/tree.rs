@@ -171,7 +171,7 @@ pub struct Verify {
 
     /// Check the members of this tar archive, or of - for standard input, in place of PATH
     #[arg(long, value_name = "FILE", value_parser = place(), value_hint = clap::ValueHint::FilePath)]
-    #[arg(requires = "manifest", conflicts_with_all = ["path", "from_disk"])]
+    #[arg(conflicts_with_all = ["path", "from_disk"])]
     pub tar: Option<Place>,
 
     /// Fail also if this is a copy that is partial, or behind another place

@@ -87,7 +87,8 @@ def verify_tree(
 
     It reads the disk, unless `cached` lets the system answer from its cache; `from_disk` overrules
     that. `salvage` compares what is left of a damaged manifest, which proves nothing: its report is
-    always false. With `tar`, `path` is an uncompressed tar archive of the tree, and `manifest` must be given.
+    always false. With `tar`, `path` is an uncompressed tar archive of the tree, with its
+    manifest inside unless that is given.
     """
     return report(_native.verify(locals()))
 

@@ -3,221 +3,178 @@
 //! A piece's tag depends on nothing but the piece. So the members are tagged as they pass, and are
 //! sorted and judged at the end, when it is also known whether they lie in a top folder.
 
-use std::collections::{BTreeMap, HashMap, btree_map};
-use std::fs::File;
-use std::io::{self, Read};
+mod input;
+mod pass;
+
+use std::collections::BTreeMap;
+use std::io;
+
+use input::Input;
+use pass::{Held, Pass, Tagged};
 
 use super::VerifyOptions;
-use crate::engine::job::{Job, Reading};
+use crate::engine::Hasher;
+use crate::engine::job::{Job, Reading, Schemes};
 use crate::engine::merge::Merge;
 use crate::engine::moves::Strays;
 use crate::engine::report::{Observer, Report, Verdict};
 use crate::engine::tally::Tally;
-use crate::error::{Context, Error, ErrorKind, cannot};
+use crate::error::{Context, Error, ErrorKind};
 use crate::key::master::MasterKey;
-use crate::model::entry::{Content, Described, Found, Kind, Tags};
-use crate::model::escape::{Escaped, printable};
+use crate::manifest::Header;
+use crate::model::entry::{Found, Tags};
 use crate::model::finding::{Finding, Problem};
 use crate::model::name::{Name, below};
 use crate::run::Run;
-use crate::run::archive::Request;
+use crate::run::archive::{Archive, Request};
 use crate::run::root::Root;
 use crate::run::site::{Intent, Site};
-use crate::source::place::Place;
-use crate::source::{Fault, tar};
+use crate::source::Fault;
+use crate::source::place::{MANIFEST, Place};
 
-/// What a member is, and its tags as the manifest would have them.
-type Tagged = (Described, Option<Tags>);
-
-/// Checks a tar archive against the manifest that `options` must name, in one pass.
+/// Checks a tar archive against the manifest that `options` names, or else the one inside it.
 ///
-/// The members may lie in `./` or in one top folder. One that appears twice is a failure. Memory
-/// grows with their number, and the findings come at the end.
+/// The members may lie in `./` or in one top folder. One that appears twice is a failure, and so is
+/// an archive that tar programs would not all unpack alike. Memory grows with the number of members,
+/// and the findings come at the end.
 pub fn verify_tar(
     archive: &Place,
     key: &MasterKey,
     options: &VerifyOptions<'_>,
     observer: &dyn Observer,
 ) -> Result<Report, Error> {
-    if options.manifest.as_ref().is_none_or(|manifest| manifest == archive) {
-        return Err(ErrorKind::Usage.because(
-            "an archive needs a manifest that is named with -m, and is read as a stream",
-        ));
+    if options.manifest.as_ref() == Some(archive) {
+        return Err(ErrorKind::Usage.because("an archive cannot be its own manifest"));
     }
-    let input: Box<dyn Read> = match archive {
-        Place::Path(path) => Box::new(File::open(path).cannot("read", archive)?),
-        Place::Standard => Box::new(io::stdin().lock()),
-        Place::Remote(_) => {
-            return Err(ErrorKind::Usage.because("an archive in a store must come through a pipe"));
-        }
+    let mut input = Input::open(archive, options.manifest.is_none())?;
+    let request = Request { key, options: &options.tree(), observer };
+    let (opened, held) = match &options.manifest {
+        Some(manifest) => (super::open(site(archive, manifest)?, options, request)?, None),
+        None => open_inside(&mut input, archive, options, request)?,
     };
-    let mut site = Site::at(Root::Stream, archive, options.manifest.as_ref(), Intent::Read)?;
-    site.is_tree = true;
-    let tree = options.tree();
-    let opened = super::open(site, options, Request { key, options: &tree, observer })?;
     let run = opened.run()?;
     let mut tally = run.tally();
     tally.report.authenticated = run.manifest().seal.is_some();
     tally.run(|tally| {
-        let Pass { members, mut faults, .. } = Pass::over(input, &run)?;
-        let top = top_folder(&members, &run)?;
-        let in_tree = |name: &Name| below(name.as_bytes(), top.as_bytes()).and_then(Name::parse);
-        faults
-            .iter_mut()
-            .for_each(|fault| fault.name = in_tree(&fault.name).unwrap_or(fault.name.clone()));
-        let is_seen = |name: &Name, is_folder| {
-            let mut folders = name.ancestors().filter_map(Name::parse);
-            run.filter.checks(name)
-                && run.filter.visits(name, Some(is_folder))
-                && folders.all(|f| run.filter.visits(&f, Some(true)))
+        let held = held.map_or_else(|| read(&mut input, &run), Ok)?;
+        let top = match &held.manifest {
+            Some((name, _)) => name.parent(),
+            None => top_folder(&held.members, &run)?,
         };
-        let members = members.into_iter().filter_map(|(name, member)| {
-            Some((
-                in_tree(&name)
-                    .filter(|name| !name.is_root() && is_seen(name, member.0.0.is_dir()))?,
-                member,
-            ))
-        });
-        judge(&run, members.collect(), tally)?;
+        let (members, faults) = seen_from(&top, held, &run);
+        judge(&run, members, tally)?;
         faults.into_iter().for_each(|fault| tally.tell(fault));
-        match run
-            .asked
-            .first()
-            .filter(|_| tally.report.unchanged == 0 && tally.verdict() == Verdict::Intact)
-        {
+        if run.asked.is_empty() && !options.salvage {
+            tally.demand_all_chosen();
+        }
+        let is_idle = tally.report.unchanged == 0 && tally.verdict() == Verdict::Intact;
+        match run.asked.first().filter(|_| is_idle) {
             Some(part) => Err(ErrorKind::Usage.because(format!("nothing to check at {part}"))),
             None => Ok(()),
         }
     })
 }
 
-struct Pass<'a> {
-    run: &'a Run<'a>,
-    /// Format 1 tags a file under its own nonce, so its lines must be at hand.
-    lines: HashMap<Name, Content>,
-    members: BTreeMap<Name, Tagged>,
-    faults: Vec<Finding>,
+fn site(archive: &Place, manifest: &Place) -> Result<Site, Error> {
+    let mut site = Site::at(Root::Stream, archive, Some(manifest), Intent::Read)?;
+    site.is_tree = true;
+    Ok(site)
 }
 
-fn name_of(path: &[u8]) -> Option<Name> {
-    let components =
-        path.split(|&byte| byte == b'/').filter(|component| !matches!(*component, b"" | b"."));
-    Name::parse(&Vec::from_iter(components).join(&b'/')).filter(|_| !path.starts_with(b"/"))
-}
-
-impl<'a> Pass<'a> {
-    fn over(input: impl Read, run: &'a Run<'a>) -> Result<Self, Error> {
-        let mut pass =
-            Self { run, lines: HashMap::new(), members: BTreeMap::new(), faults: Vec::new() };
-        for entry in run.manifest().entries().take_while(|_| run.header.format == 1) {
-            let entry = entry?;
-            pass.lines
-                .extend(entry.kind.file().map(|content| (entry.name.clone(), content.clone())));
-        }
-        let archive = &run.site.data;
-        match tar::members(input, |member, content| pass.add(member, content)) {
-            _ if run.observer.is_cancelled() => return Err(Error::cancelled()),
-            Err(error) if error.raw_os_error().is_some() => {
-                return Err(cannot("read", archive, &error));
-            }
-            Err(_) if pass.members.is_empty() => {
-                let why = format!(
-                    "{archive} is not a tar archive; if it is compressed, unpack it through a pipe into `--tar -`"
-                );
-                return Err(ErrorKind::Usage.because(why));
-            }
-            Err(error) => {
-                let why = format!(
-                    "the archive is damaged or cut short: {}",
-                    printable(&error.to_string())
-                );
-                pass.faults.push(Finding::new(Problem::Changed, &Name::default()).with_detail(why));
-            }
-            Ok(()) => {}
-        }
-        // An archive need not have members for the folders that its files are in.
-        let parents = Vec::from_iter(pass.members.keys().map(Name::parent));
-        for mut folder in parents {
-            while let btree_map::Entry::Vacant(vacant) = pass.members.entry(folder.clone()) {
-                vacant.insert(((Kind::Dir, None), None));
-                folder = folder.parent();
-            }
-        }
-        Ok(pass)
-    }
-
-    fn add(&mut self, member: tar::Member, content: &mut tar::Content<'_>) -> io::Result<()> {
-        let Some(name) = name_of(&member.path) else {
-            let why = format!(
-                "the member {} would be unpacked outside the tree",
-                Escaped::for_people(&member.path)
-            );
-            self.faults.push(Finding::new(Problem::Added, &Name::default()).with_detail(why));
-            return Ok(());
-        };
-        let tagged = match (&member.same_as, &member.kind) {
-            (Some(first), _) => {
-                let first = name_of(first).and_then(|first| self.members.get(&first));
-                first
-                    .cloned()
-                    .ok_or_else(|| io::Error::other("a hard link leads to no earlier member"))?
-            }
-            (None, Kind::File(facts)) => {
-                let inner =
-                    name.as_bytes().splitn(2, |&byte| byte == b'/').nth(1).and_then(Name::parse);
-                let line = [Some(name.clone()), inner]
-                    .into_iter()
-                    .flatten()
-                    .find_map(|name| self.lines.get(&name).filter(|line| line.size == facts.size));
-                let (expected, check) = (
-                    line.map(|line| line.tags.clone()),
-                    line.is_some() || self.run.header.format > 1,
-                );
-                let job = Job { check, expected, fresh: false, ..Job::new(&name, facts) };
-                let observer = self.run.observer;
-                let reading = self.run.hasher.admit(&job).and_then(|()| {
-                    self.run.hasher.tag(&job, |take| {
-                        content(&mut |chunk| {
-                            observer.progress(chunk.size());
-                            if observer.is_cancelled() { Err(Fault::Stopped) } else { take(chunk) }
-                        })
-                    })
-                });
-                let cut = |fault| {
-                    if matches!(fault, Fault::Changed) {
-                        io::Error::other(format!("it ends inside {name}"))
-                    } else {
-                        fault.into()
-                    }
-                };
-                ((member.kind.clone(), member.mode), reading.map_err(cut)?.checked)
-            }
-            (None, _) => ((member.kind, member.mode), None),
-        };
-        if self.members.insert(name.clone(), tagged).is_some() {
-            self.faults.push(
-                Finding::new(Problem::Changed, &name)
-                    .with_detail("it appears twice in the archive"),
-            );
-        }
-        Ok(())
+/// The manifest may be the last member. So the others are tagged with the default settings, and what
+/// the archive holds is returned if those turn out to be the manifest's.
+fn open_inside<'a>(
+    input: &mut Input,
+    archive: &Place,
+    options: &VerifyOptions<'_>,
+    request: Request<'a>,
+) -> Result<(Archive<'a>, Option<Held>), Error> {
+    let Request { key, observer, .. } = request;
+    let usual = Header::first(key, String::new())?.scheme();
+    let hasher = Hasher::new(&[key], Schemes { check: usual, fresh: usual }, 1)?;
+    let mut pass = Pass::new(&hasher, observer);
+    pass.seeks_manifest = true;
+    let held = pass.over(input.bytes().cannot("read", archive)?, archive)?;
+    let Some((name, copy)) = &held.manifest else {
+        let fault = held.faults.iter().rfind(|fault| fault.name.is_root());
+        let why = fault.and_then(|fault| Some(format!(": {}", fault.detail.as_ref()?)));
+        let why =
+            format!("no {MANIFEST} was found at the top of {archive}{}", why.unwrap_or_default());
+        return Err(ErrorKind::NoManifest.because(why));
+    };
+    let mut site = site(archive, &copy.path().into())?;
+    site.manifest = format!("{name} in {archive}").into();
+    site.inside = Name::parse(MANIFEST.as_bytes());
+    let opened = super::open(site, options, request)?;
+    match opened.manifest.header.scheme() == usual {
+        true => Ok((opened, Some(held))),
+        false if input.can_repeat() => Ok((opened, None)),
+        false => Err(ErrorKind::Usage.because(format!(
+            "{name} has another format, algorithm or piece size than the default, and a pipe cannot \
+             be read again; take it out of the archive, and name it with -m"
+        ))),
     }
 }
 
-/// The one folder that holds all the members, if the manifest fits better without it. Else the root.
+fn read(input: &mut Input, run: &Run<'_>) -> Result<Held, Error> {
+    let mut pass = Pass::new(&run.hasher, run.observer);
+    pass.seeks_manifest = run.site.inside.is_some();
+    for entry in run.manifest().entries().take_while(|_| run.header.format == 1) {
+        let entry = entry?;
+        pass.lines.extend(entry.kind.file().map(|content| (entry.name.clone(), content.clone())));
+    }
+    pass.over(input.bytes().cannot("read", &run.site.data)?, &run.site.data)
+}
+
+/// The top folder with the most members, if the manifest fits better there. Else the root.
 fn top_folder(members: &BTreeMap<Name, Tagged>, run: &Run<'_>) -> Result<Name, Error> {
-    let mut names = members.keys().filter(|name| !name.is_root());
-    let top = names
-        .next()
-        .filter(|top| members[top].0.0.is_dir() && names.all(|name| name.is_within(top)));
-    let Some(top) = top else { return Ok(Name::default()) };
+    let mut tops = Vec::<(&Name, usize)>::new();
+    for name in members.keys().filter(|name| !name.is_root()) {
+        match tops.last_mut() {
+            Some((top, count)) if name.is_within(top) => *count += 1,
+            _ => tops.push((name, 0)),
+        }
+    }
+    let is_folder = |name: &Name| members[name].0.0.is_dir();
+    let fullest = tops.iter().filter(|(top, _)| is_folder(top)).max_by_key(|(_, count)| count);
+    let Some(&(top, _)) = fullest else { return Ok(Name::default()) };
     let (mut inside, mut outside) = (0_u64, 0);
     for entry in run.manifest().entries() {
         let name = entry?.name;
         inside += u64::from(members.contains_key(&top.join(name.as_bytes())));
         outside += u64::from(members.contains_key(&name));
     }
-    Ok(if inside > outside || outside == 0 { top.clone() } else { Name::default() })
+    let is_excluded = |name: &Name| run.filter.excludes.matches(name, is_folder(name));
+    let is_alone = tops.iter().all(|&(other, _)| other == top || is_excluded(other));
+    Ok(if inside > outside || outside == 0 && is_alone { top.clone() } else { Name::default() })
+}
+
+/// The members that the run looks at and the archive's faults, named from the tree's root at `top`.
+fn seen_from(top: &Name, held: Held, run: &Run<'_>) -> (BTreeMap<Name, Tagged>, Vec<Finding>) {
+    let Held { members, mut faults, .. } = held;
+    let in_tree = |name: &Name| below(name.as_bytes(), top.as_bytes()).and_then(Name::parse);
+    for fault in &mut faults {
+        fault.name = in_tree(&fault.name).unwrap_or(fault.name.clone());
+    }
+    let is_seen = |name: &Name, is_folder| {
+        let mut folders = name.ancestors().filter_map(Name::parse);
+        run.filter.checks(name)
+            && run.filter.visits(name, Some(is_folder))
+            && folders.all(|folder| run.filter.visits(&folder, Some(true)))
+    };
+    let mut seen = BTreeMap::new();
+    for (name, member) in members.into_iter().filter(|(name, _)| !name.is_root() && name != top) {
+        let is_folder = member.0.0.is_dir();
+        match in_tree(&name) {
+            Some(name) if is_seen(&name, is_folder) => _ = seen.insert(name, member),
+            None if name.parent().is_root() && !run.filter.excludes.matches(&name, is_folder) => {
+                let why = format!("it lies beside the top folder {top}");
+                faults.push(Finding::new(Problem::Added, &name).with_detail(why));
+            }
+            _ => {}
+        }
+    }
+    (seen, faults)
 }
 
 fn judge(
