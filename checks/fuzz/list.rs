@@ -10,9 +10,13 @@ use unimac_files::{ErrorKind, TagOptions, Verdict, tag};
 use unimac_fuzz::{Edit, FILES, ONE_THREAD, Scene, Watch, edited, message};
 
 /// `<0>` and `<1>` stand for the digests of the two files.
-const LISTS: [&str; 5] = [
+const LISTS: [&str; 8] = [
     "# GNU\n<0>  ./a\n\\<1> *d/é f\n",
     "SHA256 (a) = <0>\nSHA2-256(d/é f)= <1>\n",
+    "<0> ?SHA256*a\n<1> ?SHA256*d\\é f\n",
+    "<0>  a\0<1> *d/é f\0",
+    "<?xml version='1.0'?><hashlist><hashes><hash><path>a</path><sha256>\n<0></sha256></hash>\
+     <hash><file>d/&#233; f</file><sha256 action='original'><1></sha256></hash></hashes></hashlist>",
     "; Windows\n<0> *a \n<1>\td\\é f\n",
     "%%%% HASHDEEP-1.0\n%%%% size,sha256,filename\n9,<0>,a\n10,<1>,d/é f\n",
     "-----BEGIN PGP SIGNED MESSAGE-----\nHash: SHA256\n\n<0>  a\n- <1>  d/é f\n\

@@ -14,7 +14,10 @@ const LAYOUTS: [(&str, &str); 4] = [
     ("mtime=-1.5\npath=a", ""),
     ("GNU.sparse.size=9\nGNU.sparse.numblocks=1\nGNU.sparse.offset=0\nGNU.sparse.numbytes=9", ""),
     ("GNU.sparse.size=9\nGNU.sparse.name=a\nGNU.sparse.numblocks=2\nGNU.sparse.map=0,9,9,0", ""),
-    ("GNU.sparse.major=1\nGNU.sparse.minor=0\nGNU.sparse.name=a\nGNU.sparse.realsize=9\nmtime=1", "1\n0\n9\n"),
+    (
+        "GNU.sparse.major=1\nGNU.sparse.minor=0\nGNU.sparse.name=a\nGNU.sparse.realsize=9\nmtime=1",
+        "1\n0\n9\n",
+    ),
 ];
 
 static SCENE: LazyLock<Scene> = LazyLock::new(|| {

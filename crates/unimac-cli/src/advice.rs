@@ -10,6 +10,7 @@ use crate::status::Failure;
 const FORCE: &str = "`unimac tag --force` starts afresh: it sets the old manifest aside, and records the files as they are now, unchecked.";
 const SALVAGE: &str = "`unimac repair` puts a spare or a copy's manifest in its place. If there is none, \
                        `unimac verify --salvage` compares the files with what is left of it.";
+const LIST: &str = "If it is a checksum list, `unimac tag --check-list FILE` checks that.";
 const FIND_KEY: &str = "Name yours with --key FILE. Look for it on the machine that made the manifest, and in its backups.";
 pub const FORKED: &str = "Bring what you want to keep over to the source, accept it there, and copy again. \
                           Or add --force, which sets the copy's own files aside.";
@@ -30,9 +31,10 @@ pub fn for_tag(error: Error) -> Failure {
             "--add, --new-key and --expect-label check against one. -m FILE names one that is kept elsewhere."
                 .into()
         }
-        (_, Some(Flaw::Foreign)) => "-m names another place for the manifest. In the usual place, \
-                                     --force moves what is there aside."
-            .into(),
+        (_, Some(Flaw::Foreign)) => format!(
+            "-m names another place for the manifest. In the usual place, --force moves what is \
+             there aside.\n{LIST}"
+        ),
         _ => return for_any(error),
     };
     advised(error, &advice)
@@ -52,6 +54,7 @@ pub fn for_tree(error: Error, arguments: &Common) -> Failure {
             "`unimac repair` restores one that is lost, and -m FILE names one that is kept elsewhere. \
              If there never was one, `unimac tag` makes it."
         }
+        (_, _, Some(_)) if Flaw::of(&error) == Some(Flaw::Foreign) => LIST,
         _ => return for_any(error),
     };
     advised(error, advice)

@@ -9,6 +9,15 @@ use crate::{MANIFEST, Run, Scene};
 /// Of `alpha`, by GNU coreutils.
 const MD5: &str = "2c1743a391305fbf367df8e4f069f9f9";
 const SHA256: &str = "8ed3f6ad685b959ead7022518e1af76cd816f8e8ec7ccdda1ed4018e8f2223f8";
+/// By xxhsum.
+const XXH32: u32 = 0x540493c8;
+
+fn mhl_1(digests: &str) -> String {
+    let file = "<file>s&#117;b<![CDATA[/a]]></file>";
+    format!(
+        "<?xml version='1.0'?>\n<hashlist version='1.1'><hash>{file}{digests}</hash></hashlist>\n"
+    )
+}
 
 fn check(scene: &Scene, name: &str, list: impl AsRef<[u8]>) -> Run {
     scene.write(name, list);
@@ -58,6 +67,14 @@ fn every_form_of_line_is_read_however_it_was_saved() {
             scene.path("tree/a").display()
         ),
         signed(&format!("{MD5}  a\n")),
+        format!("; TeraCopy\n{} ?MD5*sub\\a\r\n{SHA256} ?SHA256*sub\\a\r\n", MD5.to_uppercase()),
+        "; SFV\r\nsub\\a   D0E0396A \r\n\"sub/a\"\td0e0396a".into(),
+        "328085594 5 a\n".into(),
+        // As `cksum --base64` writes them since coreutils 9.2.
+        "MD5 (a) = LBdDo5EwX782ffjk8Gn5+Q==\nLBdDo5EwX782ffjk8Gn5+Q==  a\n".into(),
+        "XXH3_be6903b5f625ab5a  a\n".into(),
+        mhl_1("<xxhash64>4858da1d01e158c7</xxhash64><xxhash64be>c758e1011dda5848</xxhash64be>"),
+        mhl_1(&format!("<size>5</size><md5>\n{MD5}\n</md5><xxhash>{XXH32}</xxhash>")),
     ] {
         check(&scene, "list", &list).is(0).says("agrees with 1 file, and does not name 5 more");
         check(&scene, "list", Vec::from_iter(list.encode_utf16().flat_map(u16::to_le_bytes))).is(0);
@@ -66,6 +83,26 @@ fn every_form_of_line_is_read_however_it_was_saved() {
     for (list, why) in [
         ("# nothing\n".into(), "is empty"),
         (format!("{MD5}  a\nhello world\n"), "not understood at line 2"),
+        (format!("{MD5}\na\n"), "not understood at line 2"),
+        (format!("{MD5}\n{MD5}  a\n"), "has mail wrapped it?"),
+        (format!("{MD5}\n"), "none is named like the list"),
+        (format!("{MD5}  a\nb D0E0396A\n"), "another form than the lines before it"),
+        (format!("TIGER (a) = {MD5}\n"), "knows no TIGER"),
+        (format!("{MD5} ?QUICKXOR*a\n"), "knows no QUICKXOR"),
+        (format!("SHA256 (a) = {MD5}\n"), "no SHA256 with a digest of 32 characters"),
+        (format!("{SHA256} ^a\n"), "`shasum --01`"),
+        ("b D0E0396A\n".into(), "its CRC-32 is not"),
+        ("<!DOCTYPE html>\n<html>Not found</html>".into(), "no Media Hash List"),
+        (mhl_1("<null/>"), "has no digests"),
+        (mhl_1("<md4>00</md4>"), "a digest that unimac knows"),
+        (mhl_1("<md5>00</md5>"), "line 2: that is no digest for <md5>"),
+        (mhl_1(&format!("<md5 action='failed'>{MD5}</md5>")), "sub/a has failed its check"),
+        (mhl_1(&format!("<md5>{MD5}</md5>")).replace("</hashlist>", ""), "cut short"),
+        (mhl_1(&format!("<md5>{MD5}</md5>")).repeat(2), "goes on after its end"),
+        (format!("{MD5}  tree/a\n{MD5}  tree/sub/a\n"), "the tree's own name, as tree/;"),
+        (format!("{MD5} *D:\\x\\a\n{MD5} *D:\\x\\sub\\a\n"), "a drive letter, as D:"),
+        (format!("{MD5} *D:\\gone\n"), "each begins with a drive letter"),
+        (format!("{MD5}  /old/disk/sub/a\n{MD5}  /old/disk/a\n"), "begins with /old/disk/;"),
         (format!("{MD5}  b\n"), "taken to be MD5"),
         (format!("MD5 (b) = {MD5}\n"), "its MD5 is not"),
         (format!("{MD5}  gone\n"), "missing     gone"),
@@ -78,20 +115,121 @@ fn every_form_of_line_is_read_however_it_was_saved() {
     ] {
         check(&scene, "list", list).is(1).says(why);
     }
-    check(&scene, "B3SUMS", format!("{SHA256}  a\n")).is(1).says("its BLAKE3 is not");
-    scene.run("tag tree --check-list /dev/zero").is(1).says("more than 1 MiB");
+    check(&scene, "list", "Algorithm,Hash,Path\n").is(1).says("line 1").never_says("mail");
+    check(&scene, "tree/sub/list", format!("{MD5}  twin1\n")).is(1).says("from its folder sub");
+    scene.run("tag tree --check-list /dev/zero").is(1).says("neither text");
+    check(&scene, "list", "a".repeat(2 << 20)).is(1).says("more than 1 MiB");
+}
+
+#[test]
+fn a_lists_name_is_only_a_hint() {
+    let scene = Scene::new();
+    // It is too large to be read twice.
+    scene.write("tree/large", vec![0; 5 << 20]);
+    let large = scene.shell("cd tree && sha256sum large").is(0).out;
+    for name in ["upload-to-b2.txt", "B3SUMS", "MD5SUMS", "list.sfv"] {
+        check(&scene, name, format!("{SHA256}  a\n")).is(0);
+        check(&scene, name, &large).is(0);
+    }
+    check(&scene, "B3SUMS", format!("{SHA256}  b\n")).is(1).says("taken to be BLAKE3 or SHA-256");
+}
+
+#[test]
+fn a_lone_digest_is_of_the_file_beside_it() {
+    let scene = Scene::new();
+    scene.write("tree/sub/a", "alpha");
+    for (name, list) in [("a.md5", "\r\n"), ("tree/sub/a.md5", ""), ("a.txt", "  -\n")] {
+        check(&scene, name, format!("{MD5}{list}")).is(0).says("agrees with 1 file");
+    }
+    check(&scene, "b.md5", MD5).is(1).says("changed     b");
+    scene.write("one/file", "alpha");
+    scene.write("one/checksum", SHA256);
+    for data in ["one", "one/file"] {
+        scene
+            .run(&format!("tag {data} --check-list one/checksum"))
+            .is(0)
+            .says("agrees with 1 file");
+    }
+    scene.pipe("tag - --check-list one/checksum", b"alpha").is(0).says("agrees with 1 file");
+}
+
+#[test]
+fn a_weak_digest_is_called_that_unless_a_strong_one_stands_beside_it() {
+    let scene = Scene::new();
+    check(&scene, "list", "a D0E0396A").is(0).says("with CRC-32, the list shows accidents");
+    check(&scene, "list", format!("{MD5}  a\n")).is(0).says("too weak to show tampering");
+    check(&scene, "list", format!("{MD5}  a\n{SHA256}  a\n")).is(0).never_says("weak");
+}
+
+#[test]
+fn names_that_look_like_something_else() {
+    let scene = Scene::new();
+    for name in ["a", "Ua", "#1 track", "20240101", "new\nline 100%0a"] {
+        scene.write(format!("tree/{name}"), "alpha");
+    }
+    scene.write("tree/a", "other");
+    check(&scene, "list", format!("{MD5} Ua\n")).is(0);
+    check(&scene, "manifest-md5.txt", format!("{MD5}  new%0aline 100%250a\n")).is(0);
+    check(&scene, "cd.SFV", "#1 track D0E0396A\n20240101 D0E0396A\n").is(0).says("with 2 files");
+}
+
+#[test]
+fn a_list_given_as_a_manifest_points_to_the_flag() {
+    let scene = Scene::new();
+    scene.write("SHA256SUMS", format!("{SHA256}  a\n"));
+    for command in ["verify", "tag"] {
+        scene.run(&format!("{command} tree -m SHA256SUMS")).is(1).says("tag --check-list FILE");
+    }
+}
+
+#[test]
+#[ignore = "needs other tools"]
+fn asc_mhl_is_followed_into_the_lists_of_inner_folders() {
+    let scene = Scene::new();
+    scene.write("tree/sub/été & more", "alpha");
+    let script =
+        "ascmhl create tree/sub -h c4 -h xxh128 && ascmhl create tree -h xxh3 -h sha1 -h xxh64";
+    scene.shell(&format!("rm tree/link && {script}")).is(0);
+    let tag = || scene.shell("$U tag tree -m - --check-list tree/ascmhl/*.mhl > /dev/null");
+    tag().is(0).says("agrees with 6 files");
+    scene.rot("tree/sub/twin1", 0);
+    tag().is(1).says("changed     sub/twin1");
+    scene.shell("for list in tree/sub/ascmhl/*.mhl; do echo >> $list; done").is(0);
+    tag().is(1).says("its C4 id differs");
+    scene.run("tag tree --check-list tree/ascmhl/ascmhl_chain.xml").is(1).says("it is a chain");
 }
 
 #[test]
 #[ignore = "needs other tools"]
 fn other_tools_lists_agree_until_a_bit_flips() {
     let (odd, plain) = (with_odd_names(), Scene::new());
+    plain.write("tree/dos (1).txt", "one\r\ntwo\r");
+    plain.write("tree/noise", crate::noise(300_000));
     for (scene, name, tool) in [
         (&odd, "list", "sha256sum"),
         (&odd, "list", "sha1sum --tag"),
         (&odd, "list", "sha384sum --binary"),
         (&odd, "B2SUMS", "b2sum"),
         (&odd, "list", "b2sum --tag -l 256"),
+        (&odd, "list", "md5sum --zero"),
+        (&odd, "list", "sha224sum --zero --tag"),
+        (&odd, "list", "b2sum -l 72"),
+        (&odd, "list", "b2sum --tag -l 8"),
+        (&odd, "list", "cksum -a sm3"),
+        (&odd, "list", "cksum -a blake2b -l 256 --untagged"),
+        (&odd, "list", "cksum --zero"),
+        (&plain, "list", "cksum"),
+        (&plain, "list", "sum"),
+        (&plain, "list", "sum --sysv"),
+        (&plain, "list", "shasum -a 512256"),
+        (&plain, "list", "shasum -a 512224 --tag"),
+        (&plain, "list", "shasum --UNIVERSAL"),
+        (&plain, "list", "rhash --sfv"),
+        (&plain, "list", "xxhsum -H0"),
+        (&plain, "list", "xxhsum -H1 --tag"),
+        (&plain, "list", "xxhsum -H2"),
+        (&plain, "list", "xxhsum -H3"),
+        (&plain, "list", "b3sum"),
         (&plain, "tree.b3", "b3sum"),
         (&plain, "list", "openssl dgst -sha3-256"),
         (&plain, "list", "openssl dgst -sha512-256"),
@@ -100,6 +238,7 @@ fn other_tools_lists_agree_until_a_bit_flips() {
     ] {
         scene.shell(&format!("cd tree && find . -type f -exec {tool} {{}} + > ../made")).is(0);
         let list = std::fs::read(scene.path("made")).unwrap();
+        println!("{tool}");
         check(scene, name, &list).is(0).says("does not name 0 more");
         scene.rot("tree/b", 0);
         check(scene, name, &list).is(1).says("changed     b");

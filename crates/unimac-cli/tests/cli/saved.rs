@@ -87,7 +87,7 @@ fn a_list_that_spells_a_name_otherwise_is_told_how() {
         (in_code_page(&text), 1, "Windows code page"),
         (quoted_printable(&text).into(), 1, "encoded for mail"),
         (broken(&text, 72, "\n").into(), 1, "must not be wrapped"),
-        (text.replace('\n', "\0").into(), 1, "--zero"),
+        (text.replace('\n', "\0").into(), 0, "agrees with 6 files"),
     ] {
         scene.write("list", saved);
         scene.run("tag tree --check-list list").is(status).says(says);

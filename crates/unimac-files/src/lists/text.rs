@@ -1,26 +1,14 @@
-//! The lines of a checksum list, however it was saved.
+//! A list that has a line for each file, however it was saved.
 
-use std::fmt::Display;
-use std::io::Read;
+use std::io::{BufRead, Read};
+use std::path::Path;
 
-use super::digest::Digest;
-use crate::error::{Context, Error, ErrorKind, cannot};
-use crate::manifest::lines::{LineError, Lines, decoded};
+use super::line::{self, Form, Said};
+use super::{List, Listed, refusal, unread};
+use crate::error::Error;
+use crate::manifest::lines::{LineError, Lines};
 
-/// What a list says of one file.
-#[derive(Clone, PartialEq)]
-pub struct Claim {
-    pub digest: Digest,
-    pub value: Box<[u8]>,
-    /// Only the length of the value tells the algorithm.
-    pub is_assumed: bool,
-}
-
-pub struct List {
-    /// With the number of each line, and its file's name as it is written there.
-    pub claims: Vec<(u64, Vec<u8>, Claim)>,
-    pub is_signed: bool,
-}
+const LONGEST_LINE: u64 = 1 << 20;
 
 /// Where a line is, in a list that may have a PGP signature around it (RFC 9580, section 7).
 #[derive(Clone, Copy, PartialEq)]
@@ -32,39 +20,43 @@ enum Section {
     After,
 }
 
-/// `file_name` may tell the algorithm, and `place` is for messages.
-pub fn parse(input: impl Read, file_name: &str, place: &dyn Display) -> Result<List, Error> {
-    let mut lines = Lines::new(decoded(input).cannot("read the list", place)?);
-    let (mut claims, mut section, mut columns) =
-        (Vec::new(), Section::Unsigned, None::<Vec<String>>);
-    let refusal =
-        |what: &dyn Display| ErrorKind::BadList.because(format!("the list {place} {what}"));
+struct Parser<'a> {
+    path: &'a Path,
+    /// The forms that all lines so far fit, and what they say in each.
+    readings: Vec<(Form, Vec<Listed>)>,
+    /// From hashdeep's header.
+    columns: Option<Vec<Vec<u8>>>,
+}
+
+/// Lines that end with CR or LF.
+pub fn parse(input: impl BufRead, path: &Path) -> Result<List, Error> {
+    let (mut lines, mut parser, mut section) =
+        (Lines::new(input), Parser::new(path), Section::Unsigned);
     loop {
         match lines.advance() {
             Ok(b"") => break,
             Ok(_) => {}
-            Err(LineError::Io(error)) => return Err(cannot("read the list", place, &error)),
+            Err(LineError::Io(error)) => return Err(unread(path, &error)),
             Err(_) => {
-                return Err(refusal(&"has a line of more than 1 MiB, or more than 16 GiB in all"));
+                return Err(refusal(
+                    path,
+                    "has a line of more than 1 MiB, or more than 16 GiB in all",
+                ));
             }
         }
         let (number, mut line) = (lines.number, lines.whole_line().trim_ascii_start());
         // Lists that were joined may each have brought a byte order mark.
         line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
-        if line.contains(&0) {
-            return Err(refusal(&format_args!(
-                "has a zero byte in line {number}: it must be text, as written without --zero"
-            )));
-        }
         let outside =
-            || refusal(&format_args!("has lines outside its signature, at line {number}"));
+            || refusal(path, format_args!("has lines outside its signature, at line {number}"));
         match (section, line.trim_ascii_end()) {
             (_, b"") => {}
-            (Section::Unsigned, b"-----BEGIN PGP SIGNED MESSAGE-----") if !claims.is_empty() => {
-                return Err(outside());
-            }
             (Section::Unsigned, b"-----BEGIN PGP SIGNED MESSAGE-----") => {
-                section = Section::ArmourHeaders
+                section = parser
+                    .files()
+                    .is_empty()
+                    .then_some(Section::ArmourHeaders)
+                    .ok_or_else(outside)?;
             }
             (Section::ArmourHeaders, header) if header.starts_with(b"Hash:") => {}
             (Section::ArmourHeaders | Section::Signed, b"-----BEGIN PGP SIGNATURE-----") => {
@@ -73,95 +65,93 @@ pub fn parse(input: impl Read, file_name: &str, place: &dyn Display) -> Result<L
             (Section::Signature, b"-----END PGP SIGNATURE-----") => section = Section::After,
             (Section::Signature, _) => {}
             (Section::After, _) => return Err(outside()),
-            (_, text) => {
-                if section != Section::Unsigned {
-                    (section, line) = (Section::Signed, line.strip_prefix(b"- ").unwrap_or(line));
-                }
-                if let Some(header) = text.strip_prefix(b"%%%% ") {
-                    let names = String::from_utf8_lossy(header);
-                    columns = names
-                        .strip_suffix(",filename")
-                        .map(|names| names.split(',').map(Into::into).collect());
-                } else if !matches!(text[0], b'#' | b';') {
-                    let parsed = match &columns {
-                        Some(columns) => in_columns(line, columns),
-                        None => in_words(line, file_name).map(|(name, claim)| (name, vec![claim])),
-                    };
-                    let what = format_args!(
-                        "is not understood at line {number}: it should give a digest and a file's name, and must not be wrapped or encoded for mail"
-                    );
-                    let (name, found) = parsed
-                        .filter(|(name, _)| !name.is_empty())
-                        .ok_or_else(|| refusal(&what))?;
-                    claims.extend(found.into_iter().map(|claim| (number, name.clone(), claim)));
-                }
+            (Section::Unsigned, _) => parser.add(number, line)?,
+            (Section::ArmourHeaders | Section::Signed, _) => {
+                section = Section::Signed;
+                parser.add(number, line.strip_prefix(b"- ").unwrap_or(line))?;
             }
         }
     }
     match section {
-        _ if claims.is_empty() => Err(refusal(&"is empty")),
-        Section::Unsigned | Section::After => {
-            Ok(List { claims, is_signed: section == Section::After })
+        Section::Unsigned | Section::After => parser.finish(section == Section::After),
+        _ => Err(refusal(path, "is cut short: its signature does not end")),
+    }
+}
+
+/// Lines that end with a zero byte, as `--zero` writes them.
+pub fn parse_zeroed(mut input: impl BufRead, path: &Path) -> Result<List, Error> {
+    let mut parser = Parser::new(path);
+    for number in 1.. {
+        let mut line = Vec::new();
+        let read = input.by_ref().take(LONGEST_LINE).read_until(0, &mut line);
+        match (read.map_err(|error| unread(path, &error))?, line.split_last()) {
+            (0, _) => break,
+            (2.., Some((0, line))) => parser.add(number, line)?,
+            _ => return Err(refusal(path, "is neither text, nor what --zero writes")),
         }
-        _ => Err(refusal(&"is cut short: its signature does not end")),
     }
+    parser.finish(false)
 }
 
-fn hex(digits: &[u8]) -> Option<Box<[u8]>> {
-    base16ct::mixed::decode_vec(digits).ok().map(Into::into)
-}
-
-/// A line of hashdeep's. Columns of algorithms that are not known here are passed over.
-fn in_columns(line: &[u8], columns: &[String]) -> Option<(Vec<u8>, Vec<Claim>)> {
-    let fields = Vec::from_iter(line.splitn(columns.len() + 1, |&byte| byte == b','));
-    let (name, values) = fields.split_last().filter(|(_, values)| values.len() == columns.len())?;
-    let mut claims = Vec::new();
-    for (column, value) in columns.iter().zip(values).filter(|(column, _)| *column != "size") {
-        let value = hex(value)?;
-        claims.extend(Digest::named(column, value.len()).map(|digest| Claim {
-            digest,
-            value,
-            is_assumed: false,
-        }));
+impl<'a> Parser<'a> {
+    fn new(path: &'a Path) -> Self {
+        let mut forms = [Form::Usual, Form::Decimal, Form::Sfv, Form::Short];
+        if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("sfv")) {
+            forms.sort_by_key(|&form| form != Form::Sfv);
+        }
+        Self { path, readings: forms.map(|form| (form, Vec::new())).into(), columns: None }
     }
-    (!claims.is_empty()).then(|| (name.to_vec(), claims))
-}
 
-fn in_words(line: &[u8], file_name: &str) -> Option<(Vec<u8>, Claim)> {
-    let (is_escaped, line) = line.strip_prefix(b"\\").map_or((false, line), |line| (true, line));
-    let (name, claim) = plain(line, file_name).or_else(|| tagged(line))?;
-    Some((if is_escaped { unescaped(name)? } else { name.into() }, claim))
-}
-
-/// `DIGEST  NAME`, `DIGEST *NAME` or `DIGEST NAME`.
-fn plain<'a>(line: &'a [u8], file_name: &str) -> Option<(&'a [u8], Claim)> {
-    let end = line.iter().position(|byte| matches!(byte, b' ' | b'\t'))?;
-    let (value, rest) = (hex(&line[..end])?, &line[end + 1..]);
-    let named = Digest::in_file_name(file_name, value.len());
-    let digest = named.or(Digest::usual(value.len()))?;
-    let name = rest.strip_prefix(b" ").or(rest.strip_prefix(b"*")).unwrap_or(rest);
-    Some((name, Claim { digest, value, is_assumed: named.is_none() }))
-}
-
-/// BSD's `SHA256 (NAME) = DIGEST`, or OpenSSL's `SHA2-256(NAME)= DIGEST`.
-fn tagged(line: &[u8]) -> Option<(&[u8], Claim)> {
-    let (open, equals) = (memchr::memchr(b'(', line)?, memchr::memrchr(b'=', line)?);
-    let name = line.get(open + 1..equals)?.trim_ascii_end().strip_suffix(b")")?;
-    let value = hex(line[equals + 1..].trim_ascii())?;
-    let digest = Digest::named(str::from_utf8(&line[..open]).ok()?, value.len())?;
-    Some((name, Claim { digest, value, is_assumed: false }))
-}
-
-fn unescaped(name: &[u8]) -> Option<Vec<u8>> {
-    let (mut bytes, mut plain) = (name.iter(), Vec::new());
-    while let Some(&byte) = bytes.next() {
-        plain.push(match (byte == b'\\').then(|| bytes.next()) {
-            None => byte,
-            Some(Some(b'\\')) => b'\\',
-            Some(Some(b'n')) => b'\n',
-            Some(Some(b'r')) => b'\r',
-            Some(_) => return None,
-        });
+    fn files(&self) -> &[Listed] {
+        &self.readings[0].1
     }
-    Some(plain)
+
+    fn add(&mut self, number: u64, line: &[u8]) -> Result<(), Error> {
+        if let Some(header) = line.trim_ascii_end().strip_prefix(b"%%%% ") {
+            let names = header.strip_suffix(b",filename");
+            self.columns =
+                names.map(|names| names.split(|&byte| byte == b',').map(Into::into).collect());
+            self.readings.truncate(1);
+            return Ok(());
+        } else if matches!(line.first(), Some(b'#' | b';')) && !self.is_sfv_of_a_hash(line) {
+            return Ok(());
+        }
+        let read = |form: Form| match &self.columns {
+            Some(columns) => line::in_columns(line, columns),
+            None => form.read(line),
+        };
+        let (mut fitting, is_first) = (Vec::new(), self.files().is_empty());
+        for (form, mut files) in std::mem::take(&mut self.readings) {
+            let listed = |(name, claims): Said| Listed { line: number, name, claims };
+            if let Some(said) = read(form).filter(|_| !line.contains(&0)) {
+                files.push(listed(said));
+                fitting.push((form, files));
+            }
+        }
+        self.readings = fitting;
+        match self.readings.is_empty() {
+            true => Err(self.not_understood(number, &line::diagnose(line, is_first))),
+            false => Ok(()),
+        }
+    }
+
+    /// In SFV only `;` begins a comment, and a name may begin with `#`.
+    fn is_sfv_of_a_hash(&self, line: &[u8]) -> bool {
+        self.readings[0].0 == Form::Sfv && line[0] == b'#' && Form::Sfv.read(line).is_some()
+    }
+
+    fn not_understood(&self, number: u64, why: &str) -> Error {
+        refusal(self.path, format_args!("is not understood at line {number}: {why}"))
+    }
+
+    fn finish(mut self, is_signed: bool) -> Result<List, Error> {
+        let nameless = self.files().iter().find(|file| file.name.trim_ascii().is_empty());
+        match nameless.filter(|_| self.files().len() > 1) {
+            Some(file) => {
+                Err(self
+                    .not_understood(file.line, "it has a digest and no name; has mail wrapped it?"))
+            }
+            None => Ok(List { files: self.readings.swap_remove(0).1, is_signed }),
+        }
+    }
 }
