@@ -27,6 +27,10 @@ fn check(scene: &Scene, name: &str, list: impl AsRef<[u8]>) -> Run {
         run.status == Some(0),
         "{run:#?}"
     );
+    // The tree is to be as if it had never been tagged.
+    ["tree/.unimac", ".local"]
+        .iter()
+        .for_each(|name| _ = std::fs::remove_dir_all(scene.path(name)));
     run
 }
 

@@ -4,7 +4,7 @@ mod crafted;
 
 use crate::{Runs, Scene, noise};
 
-/// With long names, a hard link and a sparse file, and the manifests `m` and, in format 1, `old`.
+/// With long names, a hard link and a sparse file, and the manifest `m`.
 fn scene() -> Scene {
     let scene = Scene::new();
     scene.write(format!("tree/{0}/{0}/large", "long".repeat(30)), noise(200_000));
@@ -16,7 +16,7 @@ fn scene() -> Scene {
     let runs =
         "for i in $(seq 30); do echo $i | dd of=tree/sparse bs=64K seek=$i conv=notrunc; done";
     scene.shell(runs).is(0);
-    scene.shell("$U tag tree -m m --piece-size 64K --modes && $U tag tree -m old --format 1").is(0);
+    scene.shell("$U tag tree -m m --piece-size 64K --modes").is(0);
     scene
 }
 
@@ -37,15 +37,13 @@ fn what_each_tar_writes_verifies_until_a_bit_flips() {
         "bsdtar cf - --format=gnutar tree",
         "cd tree && find . -mindepth 1 | sort -r | tar c --no-recursion -T -",
     ];
-    let verify = |tar: &str, manifest: &str| {
-        scene.shell(&format!("({tar}) | $U verify --tar - -m {manifest}"))
-    };
-    for (tar, manifest) in tars.iter().flat_map(|tar| [(tar, "m"), (tar, "old")]) {
-        verify(tar, manifest).is(0).says("13 unchanged");
+    let verify = |tar: &str| scene.shell(&format!("({tar}) | $U verify --tar - -m m"));
+    for tar in tars {
+        verify(tar).is(0).says("13 unchanged");
     }
     scene.rot("tree/sparse", 3_000_000);
     for tar in tars {
-        verify(tar, "m").is(1).finds(&["changed sparse"]).says("damaged: bytes 2949120 to 3014656");
+        verify(tar).is(1).finds(&["changed sparse"]).says("damaged: bytes 2949120 to 3014656");
     }
 }
 
@@ -95,11 +93,13 @@ fn an_excluded_link_cannot_carry_a_member_onto_another() {
 
 #[test]
 fn the_manifest_inside_is_used_wherever_it_comes() {
-    for settings in ["", "--piece-size 64K -a raiju", "--format 1"] {
+    for settings in ["", "--piece-size 64K -a raiju"] {
         let scene = Scene::new();
         scene.write("tree/large", noise(200_000));
         // That of an inner tree is a file like any other.
-        scene.shell(&format!("$U tag tree/sub && $U tag tree {settings}")).is(0);
+        scene
+            .shell(&format!("$U tag tree/sub && rm -r tree/sub/.unimac && $U tag tree {settings}"))
+            .is(0);
         let verify_all = |status, text| {
             for tar in ["tar c tree", "tar c -C tree sub sub.txt a b large link MANIFEST.unimac"] {
                 scene.shell(&format!("({tar}) > t && $U verify --tar t")).is(status).says(text);
@@ -112,6 +112,24 @@ fn the_manifest_inside_is_used_wherever_it_comes() {
         scene.rot("tree/MANIFEST.unimac", 100);
         verify_all(1, "MANIFEST.unimac in ");
     }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_manifest_of_format_1_serves_inside_and_outside() {
+    let scene = crate::format_1::scene();
+    let verify = |status, text| {
+        let tar = "rm -f sizes/MANIFEST.unimac; tar c sizes";
+        scene
+            .shell(&format!("{tar} | $U verify --tar - -m 1/algorithms/gmac"))
+            .is(status)
+            .says(text);
+        let tar = "cp 1/algorithms/gmac sizes/MANIFEST.unimac && tar c sizes";
+        scene.shell(&format!("{tar} | $U verify --tar -")).is(status).says(text);
+    };
+    verify(0, "5 unchanged");
+    scene.rot("sizes/200000", 150_000);
+    verify(1, "changed     200000");
 }
 
 #[test]

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::error::{Error, ErrorKind};
 use crate::lists::Listed;
 use crate::model::escape::{Escaped, printable};
+use crate::model::filter::OWN_FOLDER;
 use crate::model::name::Name;
 use crate::run::{Run, parts};
 use crate::source::local::sys;
@@ -61,8 +62,10 @@ impl Paths<'_> {
         let namesake = self.list.with_extension("");
         let at_top = namesake.file_name().and_then(|name| Name::from_path(name.as_ref()));
         let own = site.name_of(self.list);
-        let is_data =
-            |name: &Name| Some(name) != own.as_ref() && name.as_bytes() != MANIFEST.as_bytes();
+        let is_data = |name: &Name| {
+            Some(name) != own.as_ref()
+                && ![MANIFEST, OWN_FOLDER].map(str::as_bytes).contains(&name.as_bytes())
+        };
         let mut namesakes = site.name_of(&namesake).into_iter().chain(at_top);
         namesakes.find(|name| is_data(name) && !name.is_root() && self.has(name)).or_else(|| {
             let children = source.list(&Name::default()).ok()?;
