@@ -99,11 +99,11 @@ fn a_file_is_followed_by_its_name_its_pieces_or_its_exact_time() {
     scene
         .run("accept tree")
         .is(1)
-        .says("has the size and the exact time of b")
+        .says("b -> renamed  (damaged")
         .says("a -> sub/a  (edited)  [not");
-    assert!(scene.line_of("renamed").is_none() && scene.line_of("sub/a").is_none());
-    scene.run("accept tree --missing --edited").is(1).says("DAMAGED     renamed");
-    scene.run("verify tree").is(1).finds(&["missing b", "added renamed", "changed sub/movie"]);
+    assert!(scene.line_of("b").is_none() && scene.line_of("sub/a").is_none());
+    scene.run("accept tree --missing --edited");
+    scene.run("verify tree").is(1).finds(&["changed renamed", "changed sub/movie"]);
 }
 
 #[test]
@@ -115,11 +115,11 @@ fn after_a_careless_copy_an_edit_must_be_named() {
     scene.run("verify copy").is(1).says("b  (edited)").says("may well be damaged");
     scene.run("accept copy --edited").is(2).says("--only");
     assert_eq!(scene.read("copy/MANIFEST.unimac"), manifest);
-    // Once the new times are sealed, only the state folder knows.
+    // Once the new times are sealed, only the place's records know.
     scene.run("accept copy").is(1).says("24 with a new time");
     scene.run("accept copy --edited").is(1).says("name it with --only");
     scene.run("accept copy --edited --only b").is(0);
-    assert_eq!(scene.state_files(".doubts"), [""; 0]);
+    scene.run("verify copy").is(0);
 }
 
 #[test]
@@ -150,17 +150,16 @@ fn status_reads_no_content_and_accept_only_what_is_new() {
 }
 
 #[test]
-fn a_doubt_outlasts_its_grounds_and_a_move_of_the_tree() {
+fn a_suspicion_outlasts_its_grounds_and_a_move_of_the_tree() {
     let scene = scene();
-    scene
-        .shell("touch -d @1000.123456789 tree/b && $U accept tree && mv tree/b tree/renamed")
-        .is(0);
+    scene.shell("mv tree/b tree/renamed").is(0);
     scene.rot("tree/renamed", 1);
-    scene.run("accept tree").is(1).says("the exact time of b");
+    scene.run("accept tree").is(1).says("DAMAGED     renamed");
     scene.shell("echo something new > tree/b && $U accept tree --edited --only b").is(0);
     scene.shell("mv tree/renamed tree/again && mv tree far").is(0);
-    scene.run("accept far --edited --missing").is(1).says("again");
-    scene.run("accept far --edited --only again").is(0);
+    scene.run("accept far --edited --missing").is(1).says("DAMAGED     again");
+    scene.run("accept far --damaged --only again").is(0);
+    scene.run("verify far").is(0);
 }
 
 #[test]

@@ -179,8 +179,8 @@ fn json_is_one_object_however_the_run_ends() {
     scene.shell("rm tree/a && touch 'tree/z\"'").is(0);
     let report = scene.run("tag tree --json").is(1).json();
     let findings = json!([
-        {"problem": "missing", "path": "a", "detail": null, "cause": null, "ranges": null},
-        {"problem": "added", "path": "z\"", "detail": null, "cause": null, "ranges": null},
+        {"problem": "missing", "path": "a", "detail": null, "cause": null, "ranges": null, "settled": false},
+        {"problem": "added", "path": "z\"", "detail": null, "cause": null, "ranges": null, "settled": false},
     ]);
     assert_eq!(
         [&report["ok"], &report["written"], &report["findings"]],

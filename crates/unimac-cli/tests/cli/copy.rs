@@ -18,7 +18,9 @@ fn copies_are_whole_with_times_and_modes_and_a_second_run_does_nothing() {
     for copy in ["one", "deep/two"] {
         assert_eq!(scene.read(&format!("{copy}/MANIFEST.unimac")), scene.read(MANIFEST));
         scene
-            .shell(&format!("diff -r tree {copy} && $U status {copy} && $U verify {copy} --latest"))
+            .shell(&format!(
+                "diff -r -x .unimac tree {copy} && $U status {copy} && $U verify {copy} --latest"
+            ))
             .is(0);
         let mode = |name| scene.path(copy).join(name).metadata().unwrap().mode() & 0o777;
         assert_eq!([mode("a"), mode("sub")], [0o640, 0o750]);
@@ -43,20 +45,17 @@ fn a_refresh_copies_what_is_new_and_deletes_only_when_asked() {
         .is(1)
         .says("renamed/twin1  (not recorded yet")
         .says("`unimac accept`");
-    scene.run("accept tree --edited").is(0);
+    scene.shell("rm tree/large && $U accept tree --edited --missing").is(0);
     scene
         .run("copy tree one")
         .is(0)
-        .says("5 copied")
-        .says("3 paths that the source no longer has")
+        .says("2 renamed")
+        .says("1 path that the source no longer has")
         .says("1 path that no manifest");
     scene.run("verify one").is(1).finds(&["added own"]);
-    scene.edit("one/sub/twin2", "work done in the copy");
-    scene
-        .run("copy tree one --delete")
-        .is(1)
-        .says("one/sub/twin2  (it has been changed in the copy");
-    scene.shell("rm one/sub/twin2 && $U copy tree one --delete").is(0);
+    scene.edit("one/large", "work done in the copy");
+    scene.run("copy tree one --delete").is(0).says("1 deleted");
+    assert_eq!(scene.set_aside("one", "large"), [b"work done in the copy"]);
     assert_eq!(
         (scene.read("one/MANIFEST.unimac"), scene.read("one/own")),
         (scene.read(MANIFEST), "mine\n".into())
@@ -76,11 +75,11 @@ fn a_damaged_source_replaces_nothing_and_costs_the_copy_nothing() {
         .run("copy tree one two --delete")
         .is(1)
         .finds(&["changed a", "changed moved"])
-        .says("nothing is deleted from one");
+        .says("1 renamed");
     assert_eq!(scene.read("one/a"), "alpha");
-    scene.run("verify one").is(0).says("8 unchanged");
-    scene.run("verify two").is(0).says("6 unchanged");
-    scene.run("verify two --latest").is(1);
+    scene.run("verify one").is(1).says("8 unchanged, 0 changed").says("lacks 1 path");
+    scene.run("verify two").is(1).says("6 unchanged, 0 changed").says("lacks 2 paths");
+    scene.shell("$U repair tree --only moved && cmp tree/moved one/moved").is(0);
 }
 
 #[test]
@@ -91,7 +90,8 @@ fn only_what_the_copys_manifest_seals_is_replaced() {
             "mkdir one outside && cp tree/b one && echo mine > one/a && ln -s ../outside one/sub",
         )
         .is(0);
-    let foreign = "(the copy has something else here, which its manifest does not record)";
+    let foreign =
+        "(something else has this name here, which unimac did not put there; it is left alone)";
     scene
         .run("copy tree one")
         .is(1)
@@ -104,20 +104,21 @@ fn only_what_the_copys_manifest_seals_is_replaced() {
 
     scene.edit("one/b", "BRAVO");
     scene.edit("tree/b", "newer");
-    scene.shell("$U accept tree --edited && $U copy tree one").is(1).says("changed     one/b");
-    assert_eq!(scene.read("one/b"), "BRAVO");
+    scene.shell("$U accept tree --edited && $U copy tree one").is(0).says("warning");
+    assert_eq!(scene.read("one/b"), "newer");
+    assert_eq!(scene.set_aside("one", "b"), [b"BRAVO"]);
 }
 
 #[test]
-fn a_path_that_changes_its_type_needs_delete() {
+fn what_gives_way_to_another_type_is_set_aside() {
     let scene = scene();
     scene.run("copy tree one").is(0);
     scene
         .shell("cd tree && rm -r a sub link && mkdir a link && echo x > a/x && echo y > sub")
         .is(0);
-    scene.shell("$U tag tree --update && $U copy tree one").is(1).says("only --delete");
-    scene.run("verify one").is(0);
-    scene.shell("$U copy tree one --delete && diff -r tree one").is(0);
+    scene.shell("$U tag tree --update && $U copy tree one && diff -r -x .unimac tree one").is(0);
+    assert_eq!(scene.set_aside("one", "a"), [b"alpha"]);
+    assert_eq!(scene.set_aside("one", "twin*"), [b"same"; 2]);
 }
 
 #[test]
@@ -193,12 +194,11 @@ fn a_second_card_is_read_even_if_its_names_sizes_and_times_are_the_firsts() {
 #[test]
 fn what_was_sealed_in_a_copy_is_not_lost_to_a_source_of_the_same_generation() {
     let scene = scene();
-    scene.shell("$U copy tree one && $U copy tree part --only sub").is(0);
-    scene.run("copy part one --delete").is(2).says("only a part");
+    scene.run("copy tree one").is(0);
     scene.edit("tree/a", "here");
     scene.edit("one/a", "there");
     scene.shell("$U accept tree --edited && $U accept one --edited").is(0);
-    scene.shell("! $U copy tree one").is(0).says("same generation");
+    scene.run("copy tree one").is(2).says("changed on its own");
     assert_eq!(scene.read("one/a"), "there");
 }
 
@@ -217,11 +217,10 @@ fn a_part_is_named_with_only_and_must_exist() {
 }
 
 #[test]
-fn what_a_tree_excludes_is_an_untagged_source_and_a_tree_in_one_is_pointed_out() {
+fn what_a_tree_excludes_is_an_untagged_source() {
     let scene = Scene::new();
     scene.write("tree/in/card/p", "1");
     scene.shell("$U tag tree --exclude /in/ && $U copy tree/in/card one && $U verify one").is(0);
-    scene.shell("mkdir all && mv tree all && $U copy all two").is(0).says("tree is a tagged tree");
 }
 
 #[test]
@@ -236,9 +235,7 @@ fn a_source_that_has_lost_its_manifest_is_refused() {
     scene.write("tree/card/p", "never tagged");
     scene.run("copy tree/card one").is(0);
 
-    let refusal = scene.run("copy usb two").err;
-    let record = refusal.lines().find(|line| line.ends_with(".tree")).unwrap();
-    scene.shell(&format!("rm {record} && $U copy usb two")).is(0);
+    scene.shell("$U repair usb && $U copy usb two && $U verify two").is(0);
 }
 
 #[test]
@@ -258,7 +255,11 @@ fn changes_accepted_in_a_copy_outlast_a_source_that_overtakes_it() {
     scene
         .shell("$U copy tree older && touch older/3 && $U accept older && $U copy older tree")
         .is(0);
-    scene.shell("touch tree/4 && $U accept tree && $U copy tree older && diff -r tree older").is(0);
+    scene
+        .shell(
+            "touch tree/4 && $U accept tree && $U copy tree older && diff -r -x .unimac tree older",
+        )
+        .is(0);
 }
 
 #[test]

@@ -16,7 +16,8 @@ fn it_says_what_verify_would_without_the_files() {
     scene.edit("tree/b", "bravo");
     scene.shell("mv tree/sub tree/renamed && rm tree/a && echo x > tree/new").is(0);
     let verified = scene.run("verify tree --json").is(1).json();
-    scene.shell(&format!("$U tag tree --update && mv {MANIFEST} new && rm -r tree")).is(0);
+    scene.shell("$U accept tree --damaged --only many/1000 && $U tag tree --update").is(0);
+    scene.shell(&format!("mv {MANIFEST} new && rm -r tree")).is(0);
 
     let diffed = scene.shell("$U diff old - --json < new").is(1).json();
     for member in ["unchanged", "changed", "missing", "added", "moves"] {
@@ -33,9 +34,8 @@ fn it_says_what_verify_would_without_the_files() {
 #[test]
 fn manifests_that_cannot_be_compared_are_refused() {
     let scene = Scene::new();
-    scene
-        .shell("$U tag tree -m a && $U tag tree -m b -a gmac && $U tag tree -m c --format 1")
-        .is(0);
+    scene.tag_in_format_1("tree", "c");
+    scene.shell("$U tag tree -m a && $U tag tree -m b -a gmac").is(0);
     scene.run("diff a b").is(2).says("cannot be compared");
     scene.run("diff c a").is(2).says("--format 2");
     scene.run("diff a absent").is(2).says("no manifest");

@@ -88,15 +88,13 @@ fn a_file_and_a_stream_verify() {
 }
 
 #[test]
-fn an_update_keeps_every_entry() {
+fn an_update_converts_it_and_keeps_every_entry() {
     let scene = scene();
-    let old = scene.read("1/names");
-    scene.write("copy", &old);
+    scene.write("copy", scene.read("1/names"));
     scene.write("names/new", "");
     scene.run("tag names -m copy --add").is(0).finds(&["added new"]);
-    let new = scene.read("copy");
-    let gone: Vec<_> = old.lines().filter(|&line| !new.lines().any(|kept| kept == line)).collect();
-    assert!(gone.iter().all(|line| line.starts_with("created ") || line.starts_with("seal ")));
+    let report = scene.run("verify names -m copy --json").is(0).json();
+    assert_eq!([&report["format"], &report["unchanged"]], [2, 28]);
 }
 
 #[test]

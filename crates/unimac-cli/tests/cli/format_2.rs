@@ -100,28 +100,27 @@ fn damage_is_told_from_an_edit_and_placed() {
 }
 
 #[test]
-fn a_manifest_keeps_its_format_until_it_is_converted_on_a_good_read() {
+fn format_1_is_converted_on_a_good_read_and_never_written() {
     let scene = Scene::new();
     scene.write("tree/large", noise(1_300_000));
-    scene.shell("$U tag tree --format 1 && touch tree/new && $U tag tree --add").is(0);
-    assert!(scene.read(MANIFEST).starts_with("unimac-manifest 1\n"));
+    scene.tag_in_format_1("tree", MANIFEST);
     for command in ["status", "accept", "scrub"] {
-        scene.run(&format!("{command} tree")).is(2).says("unimac tag --format 2");
+        scene.run(&format!("{command} tree")).is(2).says("`unimac tag`");
     }
-    scene.run("tag tree --follow-links").is(2).says("format 2");
     scene.rot("tree/large", 1_000_000);
-    scene.run("tag tree --format 2").is(1).finds(&["changed large"]);
+    scene.run("tag tree").is(1).finds(&["changed large"]);
+    assert!(scene.read(MANIFEST).starts_with("unimac-manifest 1\n"));
     scene.rot("tree/large", 1_000_000);
     let header = |flags| {
         let report = scene.run(&format!("tag tree --json {flags}")).is(0).json();
         scene.run("verify tree").is(0);
         ["format", "generation", "piece_size", "tree"].map(|member| report[member].clone())
     };
-    let [format, generation, piece_size, tree] = header("--format 2");
+    let [format, generation, piece_size, tree] = header("");
     assert_eq!([format, generation, piece_size], [2, 1, 8 << 20].map(|n| json!(n)));
     scene.run("status tree").is(0);
     assert_eq!(header("--piece-size 128K -a gmac"), [json!(2), json!(2), json!(128 << 10), tree]);
-    assert_eq!(header("--format 1"), [json!(1), json!(null), json!(null), json!(null)]);
+    scene.run("tag tree --format 1").is(2).says("format 1");
     for size in ["100000", "32KiB", "2GiB", "many"] {
         scene.run(&format!("tag tree --format 2 --piece-size {size}")).is(2).says("power of two");
     }
@@ -132,12 +131,13 @@ fn links_to_files_are_followed_only_if_the_manifest_says_so() {
     let scene = Scene::new();
     scene.write("blobs/1", "weights");
     scene.shell("mkdir t && ln -s ../blobs/1 t/model && ln -s ../blobs t/folder && ln -s nowhere t/dangling").is(0);
-    scene.run("tag t").is(0).says("model is a link to a file outside").says("--follow-links");
+    scene.run("tag t").is(2).says("--follow-links").says("--no-follow-links");
+    assert!(!scene.path("t/MANIFEST.unimac").exists());
+    scene.run("tag t --no-follow-links").is(0).says("folder");
     scene.run("verify t").is(0).says("--follow-links");
     scene
         .run("tag t --follow-links --update")
         .is(0)
-        .never_says("warning")
         .finds(&["changed model (type file, was link)"]);
     scene.rot("blobs/1", 2);
     scene.run("verify t").is(1).says("changed     model  (damaged");
@@ -163,13 +163,11 @@ fn hard_links_are_read_once_and_holes_not_at_all() {
             .write_all_at(b"island", hole / 2 + 12_345)
             .and_then(|()| sparse.set_len(hole))
             .unwrap();
-        for arguments in
-            [format!("tag t --format {format}"), "verify t".into(), "tag t --update".into()]
-        {
-            assert!(
-                ((1 << 20)..(2 << 20)).contains(&bytes_read(&scene, &arguments)),
-                "{arguments}"
-            );
+        if format == 1 {
+            scene.tag_in_format_1("t", "t/MANIFEST.unimac");
+        }
+        for arguments in &["tag t", "verify t", "tag t --update"][usize::from(format == 1)..] {
+            assert!(((1 << 20)..(2 << 20)).contains(&bytes_read(&scene, arguments)), "{arguments}");
         }
         scene.run("verify t").is(0).says("51 unchanged");
         scene.rot("t/7", 5);

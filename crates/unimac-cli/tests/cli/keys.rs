@@ -75,9 +75,10 @@ fn a_key_inside_the_tree_draws_a_warning() {
 fn a_lost_key_has_a_way_out_for_the_tree_and_for_its_copy() {
     let scene = Scene::tagged();
     scene.shell("$U copy tree usb && $U keygen new").is(0);
-    scene.shell("UNIMAC_KEY_FILE= $U verify tree").is(2).says("If it is lost");
+    scene.shell("UNIMAC_KEY_FILE= $U verify tree").is(2).says("Look for it").never_says("--force");
     scene.run("tag tree --force --key new").is(0).says("label and excludes are not kept");
     scene.run("tag tree --force --key new --label x").is(0).never_says("not kept");
-    scene.run("copy tree usb --key new").is(1).says("move the copy's manifest away");
-    scene.shell("rm usb/MANIFEST.unimac && $U copy tree usb --key new").is(0).says("0 copied");
+    scene.run("copy tree usb --key new").is(1).says("another key");
+    scene.run("copy tree usb --key new --force").is(0).says("0 copied");
+    scene.run("verify usb --key new").is(0);
 }

@@ -37,7 +37,7 @@ fn blank_lines_count_towards_a_line_and_take_linear_time() {
 #[test]
 fn the_excludes_together_may_fill_one_line() {
     let scene = Scene::new();
-    scene.run("tag tree --format 1").is(0);
+    scene.tag_in_format_1("tree", MANIFEST);
     let manifest = scene.read(MANIFEST);
     let line = format!("\nexclude /{}", "x".repeat(1024 - "exclude /".len()));
     let with = |lines: &str| manifest.replace("label tree", &format!("label a{lines}"));

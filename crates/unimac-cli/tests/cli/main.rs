@@ -5,6 +5,8 @@ mod accept;
 mod accept_moves;
 mod changes;
 mod copy;
+mod copy_faults;
+mod defaults;
 mod diff;
 #[cfg(target_os = "linux")]
 mod faults;
@@ -13,13 +15,19 @@ mod format_1;
 #[cfg(target_os = "linux")]
 mod format_2;
 mod guards;
+mod history;
 mod keys;
+mod laundering;
 mod limits;
 mod lists;
 mod manifests;
 #[cfg(all(target_os = "linux", feature = "s3"))]
 mod manual;
+mod old_format;
 mod other_commands;
+mod records;
+#[cfg(target_os = "linux")]
+mod released;
 mod repair;
 mod repair_edges;
 #[cfg(all(target_os = "linux", feature = "s3"))]
@@ -103,11 +111,21 @@ impl Scene {
         self.read(MANIFEST).lines().find(|line| line.ends_with(&format!(" {name}"))).map(Into::into)
     }
 
-    /// The files in the state folder whose names end so.
-    fn state_files(&self, ending: &str) -> Vec<String> {
-        let found =
-            self.shell(&format!("find .local/state/unimac -type f -name '*{ending}' | sort"));
+    /// The files below `folder` whose names fit a pattern of `find`.
+    fn find(&self, folder: &str, pattern: &str) -> Vec<String> {
+        let found = self.shell(&format!("find {folder} -type f -name '{pattern}' | sort"));
         found.out.lines().map(Into::into).collect()
+    }
+
+    /// The versions of a file that a place has set aside, oldest first.
+    fn set_aside(&self, place: &str, base: &str) -> Vec<Vec<u8>> {
+        let found = self.find(&format!("{place}/.unimac/old"), base);
+        found.iter().map(|path| fs::read(self.path(path)).unwrap()).collect()
+    }
+
+    /// From now on the runs are on a machine that has the key and no other memory.
+    fn change_machine(&self) {
+        self.shell("rm -rf .local").is(0);
     }
 
     fn program(&self, program: impl AsRef<OsStr>) -> Command {

@@ -28,19 +28,10 @@ pub fn resealed(manifest: &str) -> String {
 #[test]
 fn format_1_is_as_documented() {
     let scene = Scene::new();
-    scene.run("tag tree --format 1").is(0);
-    let manifest = scene.read(MANIFEST);
-    assert_eq!(resealed(&manifest), manifest);
-    assert!(manifest.contains(&format!("\nkey-id {}\n", hex::encode(derived("1 key-id", 8)))));
-    let fields: Vec<_> =
-        manifest.lines().find(|line| line.ends_with(" a")).unwrap().split(' ').collect();
-    let key = hex::encode(derived("1 content lemac-tree", 16));
-    scene
-        .run(&format!(
-            "mac -a lemac-tree --key-hex {key} --nonce {} --verify {} tree/a",
-            fields[2], fields[3]
-        ))
-        .is(0);
+    scene.tag_in_format_1("tree", MANIFEST);
+    let id = format!("\nkey-id {}\n", hex::encode(derived("1 key-id", 8)));
+    assert!(scene.read(MANIFEST).contains(&id));
+    scene.run("verify tree").is(0).says("7 unchanged");
 }
 
 #[test]
@@ -96,7 +87,7 @@ fn a_line_dropped_repeated_added_or_taken_from_an_older_manifest() {
 #[test]
 fn each_kind_of_failure_has_its_own_message() {
     let scene = Scene::new();
-    scene.run("tag tree --format 1").is(0);
+    scene.tag_in_format_1("tree", MANIFEST);
     let manifest = scene.read(MANIFEST);
     scene.run("keygen other").is(0);
     scene.run("verify tree --key other").is(1).says("another key");

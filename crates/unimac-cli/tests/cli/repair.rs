@@ -33,7 +33,7 @@ fn two_copies_that_are_bad_in_other_places_make_a_whole() {
         .says("cannot read absent");
     scene.shell("$U verify tree && $U status tree").is(0);
     assert_eq!(scene.path("tree/large").metadata().unwrap().mode() & 0o777, 0o640);
-    assert_eq!(fs::read(scene.path(&scene.state_files("large")[0])).unwrap(), rotten);
+    assert_eq!(scene.set_aside("tree", "large"), [rotten]);
     scene.run("repair tree --from one").is(0).says("nothing to mend");
 }
 
@@ -51,10 +51,8 @@ fn what_is_missing_or_cut_comes_back_and_an_edit_only_when_asked() {
         .says("NOT MENDED: 1 changed");
     scene.run("verify tree").is(1).finds(&["changed a", "added new"]);
     scene.run("repair tree --from one --edited").is(0);
-    assert_eq!(
-        [scene.read("tree/a"), scene.read(&scene.state_files("a")[0])],
-        ["alpha", "my own work"]
-    );
+    assert_eq!(scene.read("tree/a"), "alpha");
+    assert_eq!(scene.set_aside("tree", "a"), [b"my own work"]);
     scene
         .shell("$U tag tree/b && rm tree/b && $U repair tree/b --from one && cmp tree/b one/b")
         .is(0);
@@ -66,8 +64,9 @@ fn a_copy_that_is_older_than_a_move_still_helps() {
     scene.shell("$U copy tree usb && mv tree/large tree/sub/large").is(0);
     scene.rot("tree/sub/large", 5);
     scene.run("accept tree").is(1);
-    scene.run("repair tree --from one").is(1).says("no copy has");
-    scene.shell("$U repair tree --from one --from usb && $U verify tree").is(0);
+    scene.shell("$U repair tree --from one && $U verify tree").is(0);
+    scene.rot("tree/sub/large", 5);
+    scene.shell("$U repair tree --from usb && $U verify tree").is(0);
 }
 
 #[test]
@@ -96,11 +95,8 @@ fn what_has_moved_is_not_doubled_and_old_bytes_are_never_dropped() {
         .says("`unimac accept`");
     assert!(!scene.path("tree/sub").exists());
     scene.rot("tree/a", 0);
-    scene
-        .shell("XDG_STATE_HOME=$PWD/key/none $U repair tree --from one --only a")
-        .is(1)
-        .says("its old bytes must be kept");
-    scene.run("verify tree --only a").is(1).finds(&["changed a"]);
+    scene.shell("XDG_STATE_HOME=$PWD/key/none $U repair tree --from one --only a").is(0);
+    assert_eq!(scene.set_aside("tree", "a"), [b"elpha"]);
 }
 
 #[test]
@@ -123,5 +119,5 @@ fn a_folders_manifest_never_puts_files_beside_a_files_path() {
     scene.run("copy tree/a disk/a -m kept").is(2).says("describes a folder");
     assert_eq!(scene.path("disk").read_dir().unwrap().count(), 0);
     scene.shell("mkdir disk/tree && $U repair disk/tree -m kept --from usb/tree").is(0);
-    scene.shell("diff -r disk/tree one").is(0);
+    scene.shell("diff -r -x .unimac disk/tree one").is(0);
 }

@@ -30,15 +30,15 @@ fn a_dry_run_changes_nothing() {
 }
 
 #[test]
-fn a_file_or_a_folder_never_gives_way_to_another_type() {
+fn what_has_another_type_gives_way_only_when_asked_and_is_kept() {
     let scene = scene("mkdir empty", "");
     scene
         .shell("cd tree && rm a link && rmdir empty && mkdir a && echo mine | tee link > empty")
         .is(0);
-    let run = scene.run("repair tree --from good --edited").is(1);
-    assert_eq!(run.out.matches("something else is in its place").count(), 3, "{run:#?}");
+    scene.run("repair tree --from good").is(1);
     assert_eq!([scene.read("tree/link"), scene.read("tree/empty")], ["mine\n"; 2]);
-    assert!(scene.path("tree/a").is_dir());
+    scene.shell("$U repair tree --from good --edited && $U verify tree").is(0);
+    assert_eq!(["link", "empty"].map(|name| scene.set_aside("tree", name)), [[b"mine\n"]; 2]);
 }
 
 #[test]
@@ -65,24 +65,8 @@ fn bytes_beyond_the_recorded_end_are_kept() {
     let grown = [noise(3 * PIECE), b"appended".into()].concat();
     scene.edit("tree/large", &grown);
     scene.run("repair tree --from good --edited").is(0).says("the old bytes are kept in");
-    assert_eq!(fs::read(scene.path(&scene.state_files("large")[0])).unwrap(), grown);
+    assert_eq!(scene.set_aside("tree", "large"), [grown]);
     scene.run("verify tree").is(0);
-}
-
-#[test]
-fn a_small_file_is_kept_whole_and_of_a_large_one_only_the_bad_pieces() {
-    for (size, is_whole) in [("256M", true), ("257M", false)] {
-        let scene = scene(&format!("truncate -s {size} large"), "");
-        scene.rot("tree/large", PIECE as u64);
-        let start = |path: &str| scene.shell(&format!("head -c {} {path} | od -x", 3 * PIECE)).out;
-        scene.shell("cp tree/large expected").is(0);
-        for piece in [0, 2].iter().filter(|_| !is_whole) {
-            let flags = format!("bs={PIECE} seek={piece} count=1 conv=notrunc");
-            scene.shell(&format!("dd if=/dev/zero of=expected {flags}")).is(0);
-        }
-        scene.run("repair tree --from good").is(0);
-        assert!(start(&scene.state_files("large")[0]) == start("expected"), "{size}");
-    }
 }
 
 #[test]
@@ -110,7 +94,7 @@ fn the_report_counts_what_is_added_and_what_no_copy_has() {
     scene.run("repair tree --from good").is(1).says("no copy has bytes 0 to 65536)");
     (1..3).for_each(|piece| scene.rot("tree/large", piece * PIECE as u64));
     scene.run("repair tree --from good").is(1).says("0 to 65536, or 2 more pieces");
-    scene.run("repair tree --from -").is(2).says("neither can be a stream");
+    scene.run("repair tree --from -").is(2).says("not a stream");
 }
 
 #[cfg(target_os = "linux")]

@@ -86,6 +86,8 @@ fn salvage_never_passes_and_never_takes_another_key() {
         .says("another key");
     scene.write(MANIFEST, noise(10_000));
     scene.run("verify tree --salvage").is(1).says("nothing can be salvaged");
-    scene.shell("$U tag tree --format 1 -m old && sed -i 's/^label/lapel/' old").is(0);
+    scene.write(MANIFEST, manifest);
+    scene.tag_in_format_1("tree", "old");
+    scene.shell("sed -i 's/^label/lapel/' old").is(0);
     scene.run("verify tree -m old --salvage").is(1).says("9 unchanged, 0 changed");
 }

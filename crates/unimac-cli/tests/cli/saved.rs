@@ -32,7 +32,10 @@ fn in_code_page(text: &str) -> Vec<u8> {
 fn a_manifest_that_cannot_be_restored_is_told_why() {
     for format in [1, 2] {
         let scene = scene();
-        scene.run(&format!("tag tree --format {format}")).is(0);
+        match format {
+            1 => scene.tag_in_format_1("tree", MANIFEST),
+            _ => _ = scene.run("tag tree").is(0),
+        }
         let text = scene.read(MANIFEST);
         let id = &text[text.find("key-id ").unwrap() + 7..][..16];
         for (saved, why) in [

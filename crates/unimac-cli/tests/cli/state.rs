@@ -1,62 +1,49 @@
-//! The state folder.
+//! The state folder, which is a second copy of what the places know.
 
 use crate::{MANIFEST, Scene};
 
 #[test]
-fn the_last_three_manifests_are_kept_and_an_older_one_is_noticed() {
+fn it_notices_a_place_that_has_gone_back_as_a_whole() {
     let scene = Scene::tagged();
-    let manifests = [2, 3, 4, 5].map(|label| {
-        scene.run(&format!("tag tree --label {label}")).is(0);
-        scene.read(MANIFEST)
-    });
-    let spares = Vec::from_iter(scene.state_files(".unimac").iter().map(|spare| scene.read(spare)));
-    assert_eq!(spares, manifests[1..]);
-    assert_eq!(scene.run("verify tree --latest").is(0).err, "");
-
-    scene.write(MANIFEST, &manifests[2]);
-    scene.run("verify tree").is(0).says("is generation 4, and older than generation 5");
-    scene.run("verify tree --latest").is(1).says("older than generation 5");
-    scene.shell("$U tag tree --format 1 --label 5 -m old --exclude MANIFEST.unimac").is(0);
-    scene.write(MANIFEST, scene.read("old"));
-    scene.run("verify tree --latest").is(1).says("is of format 1, and older");
-    scene
-        .shell(&format!("rm {MANIFEST} && $U verify tree"))
-        .is(2)
-        .says("A spare (\"5\", generation 5");
-    scene.run("tag tree").is(0).says("was written here before and is gone");
+    scene.shell("cp -a tree/.unimac tree/MANIFEST.unimac . && $U tag tree --label new").is(0);
+    scene.shell("rm -r tree/.unimac && mv .unimac MANIFEST.unimac tree").is(0);
+    scene.run("verify tree").is(1).says("generation 2");
+    scene.change_machine();
+    scene.run("verify tree").is(0);
 }
 
 #[test]
-fn a_damaged_file_is_set_aside_and_never_believed() {
+fn it_has_a_spare_for_a_tree_that_has_lost_all_that_unimac_put_there() {
     let scene = Scene::tagged();
-    let first = scene.read(MANIFEST);
-    scene.shell("$U tag tree --label new && $U scrub tree --bytes 1").is(0);
-    scene.write(MANIFEST, first);
-    let [spare, round] =
-        [".unimac", ".round"].map(|ending| scene.state_files(ending).pop().unwrap());
-    scene.rot(&spare, 200);
-    scene.run("verify tree --latest").is(0).says("set aside");
-    scene.write(&round, scene.read(&round).replace(" /a\n", " /z\n"));
-    assert_eq!(scene.run("scrub tree --json").is(0).says("set aside").json()["read"], 18);
-    assert_eq!(scene.state_files(".bad").len(), 2);
-    scene
-        .shell("$U keygen new && $U tag tree --new-key new && $U scrub tree --key new")
-        .is(0)
-        .says("another key");
+    let manifest = scene.read(MANIFEST);
+    scene.shell(&format!("rm -r {MANIFEST} tree/.unimac && $U verify tree")).is(2).says("A spare");
+    scene.shell("$U repair tree && $U verify tree").is(0);
+    assert_eq!(scene.read(MANIFEST), manifest);
 }
 
 #[test]
-fn without_it_only_scrub_stops() {
+fn damage_to_any_of_its_files_does_no_harm() {
+    let scene = Scene::tagged();
+    scene.shell("$U copy tree usb && $U tag tree --label new && $U scrub tree --bytes 1").is(0);
+    let files = scene.find(".local -size +0", "*");
+    assert!(files.len() > 6);
+    files.iter().for_each(|file| scene.rot(file, 40));
+    scene.shell("$U verify tree && $U copy tree usb && $U verify usb").is(0);
+    assert_eq!(scene.run("scrub tree --json").is(0).json()["read"], 13);
+}
+
+#[test]
+fn no_command_needs_it() {
     let scene = Scene::new();
     let run =
         |arguments: &str| scene.shell(&format!("XDG_STATE_HOME=$PWD/key/none $U {arguments}"));
     run("tag tree").is(0).says("cannot write the state folder").says("XDG_STATE_HOME");
     scene.write("tree/new", "");
-    run("accept tree").is(0).says("no spare manifest is kept");
+    for arguments in ["accept tree", "copy tree usb", "scrub tree --bytes 1", "log usb"] {
+        run(arguments).is(0);
+    }
     assert_eq!(run("verify tree").is(0).err, "");
-    run("verify tree --latest").is(0).says("not known to be the latest");
-    run("scrub tree --sample 3").is(0);
-    run("scrub tree").is(2).says("must remember where it stops");
+    assert_eq!(run("scrub tree --json").is(0).json()["read"], 13);
 }
 
 #[test]

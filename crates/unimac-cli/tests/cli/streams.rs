@@ -52,7 +52,7 @@ fn a_full_disk_is_no_panic() {
     let scene = Scene::tagged();
     scene.shell("$U verify tree > /dev/full").is(2).says("No space left");
     scene.shell("$U tag tree -m - > /dev/full 2>&1").is(2);
-    scene.shell("ulimit -f 0 && $U tag tree --label new").is(2).says("cannot write the manifest");
+    scene.shell("ulimit -f 0 && $U tag tree --label new").is(2).says("File too large");
     scene.shell("ulimit -f 0 && $U keygen new").is(2);
     scene.run("verify tree --label tree").is(0);
     assert!(!scene.path("new").exists());

@@ -1,12 +1,6 @@
 //! `tag` where there is a manifest already.
 
-use std::collections::HashSet;
-
 use crate::{MANIFEST, Runs, Scene, noise};
-
-fn line_of(scene: &Scene, name: &str) -> String {
-    scene.line_of(name).unwrap()
-}
 
 #[test]
 fn no_change_is_blessed_silently() {
@@ -25,25 +19,16 @@ fn no_change_is_blessed_silently() {
 }
 
 #[test]
-fn an_update_in_format_1_keeps_unchanged_lines_and_draws_new_nonces() {
+fn an_update_converts_format_1() {
     let scene = Scene::new();
-    scene.run("tag tree --format 1").is(0);
-    let (a, b) = (line_of(&scene, "a"), line_of(&scene, "b"));
+    scene.tag_in_format_1("tree", MANIFEST);
     scene
-        .shell("printf ALPHA > tree/a && rm tree/link tree/sub.txt && touch tree/link tree/new")
+        .shell("printf ALPHAS > tree/a && rm tree/link tree/sub.txt && touch tree/link tree/new")
         .is(0);
     let findings =
         ["changed a", "changed link (type file, was link)", "added new", "missing sub.txt"];
     scene.run("tag tree --update").is(0).finds(&findings);
-    scene.run("verify tree").is(0);
-    assert_eq!(line_of(&scene, "b"), b);
-    let lines = [a, b]
-        .into_iter()
-        .chain(["a", "new", "sub/twin1", "sub/twin2"].map(|name| line_of(&scene, name)));
-    assert_eq!(
-        lines.map(|line| line.split(' ').nth(2).unwrap().to_owned()).collect::<HashSet<_>>().len(),
-        6
-    );
+    assert_eq!(scene.run("verify tree --json").is(0).json()["format"], 2);
 }
 
 #[test]
@@ -65,8 +50,8 @@ fn only_force_replaces_what_does_not_authenticate() {
     scene.write(MANIFEST, "precious");
     scene.run("tag tree --update").is(1).says("--force");
     assert_eq!(scene.read(MANIFEST), "precious");
-    scene.run("tag tree --force").is(0).says("kept as MANIFEST.unimac.was-1");
-    assert_eq!(scene.read("tree/MANIFEST.unimac.was-1"), "precious");
+    scene.run("tag tree --force").is(0).says("is kept in tree/.unimac/old");
+    assert_eq!(scene.set_aside("tree", "MANIFEST.unimac"), [b"precious"]);
     scene.run("verify tree").is(0);
     for target in
         ["tag tree -m key", "tag tree/a -m tree/a", "tag tree -m /dev/null", "tag tree -m tree"]

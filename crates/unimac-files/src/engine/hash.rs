@@ -23,6 +23,8 @@ use crate::source::{Fault, Reader, Take};
 pub const ONE_READ: u64 = 16 << 10;
 /// A file of format 1 is worth sharing between threads from this size on.
 const SHARED: u64 = 1 << 20;
+/// The slowest algorithm on the slowest CPU hashes this much in well under a second.
+const STEP: u64 = 4 << 20;
 
 /// Hears how many more bytes have been dealt with, and may stop the read.
 pub type Progress<'a> = dyn Fn(u64) -> Result<(), Fault> + Sync + 'a;
@@ -113,11 +115,15 @@ impl Hasher {
         let mut sink = job.tap.as_ref().map(|tap| tap.begin(job));
         let shared =
             if sink.is_none() { self.on_all_threads(reader, job, progress) } else { Ok(None) };
+        // A hole costs nothing in pieces, but format 1 must hash its zeros, and still hear a signal.
+        let step = if self.schemes.check.piece_size.is_some() { u64::MAX } else { STEP };
         let reading = shared.transpose().unwrap_or_else(|| {
             self.tag(job, |take| {
                 reader.read(&job.name, &job.facts, job.range.clone(), &mut |chunk| {
                     sink.iter_mut().for_each(|sink| sink.write(chunk));
-                    take(chunk).and_then(|()| progress(chunk.size()))
+                    chunk
+                        .steps(step)
+                        .try_for_each(|part| take(part).and_then(|()| progress(part.size())))
                 })
             })
         });

@@ -68,6 +68,15 @@ impl<'a> Chunk<'a> {
         })
     }
 
+    /// Itself, in parts of at most `len` bytes.
+    pub(crate) fn steps(mut self, len: u64) -> impl Iterator<Item = Self> {
+        std::iter::from_fn(move || {
+            let part;
+            (part, self) = self.split_at(len);
+            Some(part).filter(|part| part.size() > 0)
+        })
+    }
+
     /// At most `len` bytes, and the rest.
     pub(crate) fn split_at(self, len: u64) -> (Self, Self) {
         let len = len.min(self.size());

@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::local::draft_name;
-use super::place::{Place, Store, remote};
+use super::place::{MANIFEST, Place, Store, remote};
 use super::{
     Abilities, Attributes, Child, Draft, Fault, Holds, Over, Reader, Slot, Source, Take, Target,
     in_the_way, overtaken,
@@ -70,13 +70,19 @@ impl Disk {
         Ok(self)
     }
 
+    /// The manifest is listed with no folder, but it can be described and renamed.
+    fn manifest_at(&self, name: &Name) -> Option<Kind<File>> {
+        let text = self.manifest.as_ref().filter(|_| name.as_bytes() == MANIFEST.as_bytes())?;
+        Some(Kind::File(File::new(text.clone(), Time { seconds: 0, nanos: 0 })))
+    }
+
     fn describe(&self, name: &Name) -> io::Result<Described> {
         let has_keys = || self.below(name).next().is_some();
         let facts = |file: &File| {
             let time = Some(file.time).filter(|_| !self.is_bucket);
             Some(Facts { size: file.bytes.len() as u64, time, ..Facts::default() })
         };
-        match self.nodes.get(name) {
+        match self.nodes.get(name).or(self.manifest_at(name).as_ref()) {
             Some(node) => Ok((node.with(facts).unwrap(), None)),
             None if name.is_root() || self.is_bucket && has_keys() => Ok((Kind::Dir, None)),
             None => Err(io::ErrorKind::NotFound.into()),
@@ -204,12 +210,14 @@ impl Target for Memory {
         let mut disk = self.disk();
         // In a bucket these are two steps.
         if disk.is_bucket { disk.change()? } else { &mut *disk }.nodes.remove(from);
+        disk.manifest.take_if(|_| from.as_bytes() == MANIFEST.as_bytes());
         Ok(())
     }
 
     fn preserve(&self, name: &Name, to: &Name) -> io::Result<()> {
         let mut disk = self.disk();
-        let node = disk.change()?.nodes.get(name).cloned().ok_or(io::ErrorKind::NotFound)?;
+        let node = disk.change()?.nodes.get(name).cloned().or_else(|| disk.manifest_at(name));
+        let node = node.ok_or(io::ErrorKind::NotFound)?;
         if disk.nodes.contains_key(to) { Err(in_the_way()) } else { disk.insert(to, node) }
     }
 

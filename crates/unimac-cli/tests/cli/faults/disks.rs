@@ -39,7 +39,7 @@ fn a_write_that_stops_at_any_block() {
     let stage = grown();
     let update = |blocks| stage.shell(&format!("ulimit -f {blocks} && $U tag tree --update"));
     for blocks in [0, 1, 2, 7, 8, 9, 16, 25] {
-        update(blocks).is(2).says("cannot write the manifest");
+        update(blocks).is(2).says("File too large");
         stage.is_old();
     }
     update(100).is(0);

@@ -59,8 +59,15 @@ impl Stage {
         scene.shell("cp -R tree/sub outside && ln -s ../outside tree/exit").is(0);
         let outside = Watch::new(&scene.path("outside"), WatchFlags::OPEN | WatchFlags::ACCESS);
         scene.run("tag tree --exclude filler*").is(0);
-        scene.write("tree/a", "ALPHA");
+        scene.edit("tree/a", "ALPHA");
+        scene.shell("tar cf memory.tar .local tree/.unimac").is(0);
         Self { old: scene.read(MANIFEST), scene, outside }
+    }
+
+    /// Puts back the manifest, and what is remembered of it.
+    fn reset(&self) {
+        self.write(MANIFEST, &self.old);
+        self.shell("rm -r .local tree/.unimac && tar xf memory.tar").is(0);
     }
 
     #[track_caller]
@@ -93,7 +100,7 @@ impl Stage {
         let left = self.temporary_files();
         left.iter().for_each(|name| fs::remove_file(self.path(name)).unwrap());
         let replaced = self.was_replaced();
-        self.write(MANIFEST, &self.old);
+        self.reset();
         (replaced, left.len())
     }
 

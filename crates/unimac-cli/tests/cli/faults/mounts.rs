@@ -64,14 +64,14 @@ fn rot_under_the_cache_is_found_from_the_disk() {
     let (_mount, data) = (Mount::ext4(&scene), noise(3_000_001));
     scene.write("mnt/t/large", &data);
     scene.write("mnt/t/small", "a few bytes");
-    scene
-        .shell("$U tag mnt/t --piece-size 1M && $U tag mnt/t -m old --format 1 && sync -f mnt/t")
-        .is(0);
+    scene.tag_in_format_1("mnt/t", "old");
+    scene.shell("$U tag mnt/t --piece-size 1M && sync -f mnt/t").is(0);
     assert_eq!(scene.run("verify mnt/t --from-disk").is(0).err, "");
+    scene.shell("cat mnt/t/large mnt/t/small > /dev/null").is(0);
     rot_image(&scene, &data[2_000_000..][..32]);
     rot_image(&scene, b"a few bytes");
-    scene.run("verify mnt/t").is(0);
-    for arguments in ["verify mnt/t --from-disk", "scrub mnt/t", "scrub mnt/t --sample 9"] {
+    scene.run("verify mnt/t --cached").is(0);
+    for arguments in ["verify mnt/t", "export mnt/t", "scrub mnt/t", "scrub mnt/t --sample 9"] {
         scene
             .run(arguments)
             .is(1)
@@ -79,8 +79,8 @@ fn rot_under_the_cache_is_found_from_the_disk() {
             .says("small  (damaged");
     }
     scene.run("verify mnt/t -m old --from-disk").is(1).finds(&["changed large", "changed small"]);
-    rot_image(&scene, b"generation 1");
-    scene.run("verify mnt/t --from-disk").is(1).says("line 7");
+    rot_image(&scene, b"\ngeneration 1");
+    scene.run("verify mnt/t").is(1).says("altered or damaged");
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Other processes that act in the middle of a run.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::num::NonZero;
 use std::os::unix::fs::FileExt;
 use std::sync::Mutex;
@@ -95,7 +95,10 @@ fn a_file_that_changes_is_read_again_and_one_that_keeps_changing_is_not_sealed()
         for change in changes {
             let scene = Scene::new();
             scene.write("file", noise(len));
-            scene.run(&format!("tag file --format {format}")).is(0);
+            match format {
+                1 => scene.tag_in_format_1("file", "file.unimac"),
+                _ => _ = scene.run("tag file").is(0),
+            }
             let (old, clock) = (scene.read("file.unimac"), AtomicU32::new(0));
             let file = File::options().write(true).open(scene.path("file")).unwrap();
             let act = || {
@@ -104,6 +107,7 @@ fn a_file_that_changes_is_read_again_and_one_that_keeps_changing_is_not_sealed()
                 let seconds = 10 * u64::from(clock.fetch_add(1, Relaxed));
                 file.set_modified(UNIX_EPOCH + Duration::from_secs(seconds)).unwrap();
             };
+            act();
             let (verdict, findings) = update_with(&scene, "file", u32::MAX, act);
             assert_eq!(findings.last().unwrap(), "unreadable . (it changed while it was read)");
             assert_eq!((verdict, scene.read("file.unimac")), (Verdict::Incomplete, old));
@@ -163,7 +167,7 @@ fn killed_in_the_walk_and_at_times_spread_over_a_run() {
     stage.run("tag tree --update").is(0);
     let whole = start.elapsed();
     for step in 0..40 {
-        stage.write(MANIFEST, &stage.old);
+        stage.reset();
         let mut child = stage.spawn("tag tree --update");
         std::thread::sleep(whole.min(Duration::from_millis(100)) * step / 32);
         child.kill().unwrap();
@@ -176,10 +180,13 @@ fn killed_in_the_walk_and_at_times_spread_over_a_run() {
 }
 
 #[test]
-fn the_slower_of_two_runs_gives_way() {
+fn a_second_run_is_turned_away_and_one_from_another_machine_wins() {
     let stage = Stage::new();
     stage.pad();
-    let overtake = |_: &mut _| _ = stage.run("tag tree --update --label quick").is(0);
+    let overtake = |_: &mut _| {
+        stage.run("tag tree --update --label second").is(2).says("another run is writing");
+        stage.shell("XDG_STATE_HOME=$PWD/elsewhere $U tag tree --update --label quick").is(0);
+    };
     stage.hold("tag tree --update --label slow", overtake).is(2).says("another run");
     assert!(stage.was_replaced());
     stage.run("verify tree --label quick").is(0);
@@ -189,7 +196,7 @@ fn the_slower_of_two_runs_gives_way() {
 fn runs_at_once_do_not_mix() {
     let stage = Stage::new();
     for _ in 0..5 {
-        fs::write(stage.path(MANIFEST), &stage.old).unwrap();
+        stage.reset();
         let start = |i| stage.spawn(&format!("tag tree --update --label {i} --exclude .unimac-*"));
         let children: Vec<_> = (0..6).map(start).collect();
         let runs: Vec<Run> =

@@ -2,10 +2,14 @@
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
+use std::num::NonZero;
 use std::process::{Child, Stdio};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process};
+use unimac_files::{ErrorKind, MasterKey, Observer, Report, VerifyOptions};
 
 use crate::manifests::resealed;
 use crate::{MANIFEST, Scene};
@@ -15,12 +19,13 @@ fn start(scene: &Scene, arguments: &str) -> Child {
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap()
 }
 
-/// A changed file, and after it one that takes half a minute: format 1 must hash all of a hole.
+/// A changed file, and after it one that takes minutes on any CPU: format 1 must hash all of a hole.
 fn with_a_long_read() -> Scene {
     let scene = Scene::new();
-    scene.run("tag tree --format 1 -a hmac-sha256").is(0);
-    scene.write(MANIFEST, resealed(&scene.read(MANIFEST).replace("file 0 ", "file 68719476736 ")));
-    File::create(scene.path("tree/sub.txt")).unwrap().set_len(1 << 36).unwrap();
+    scene.tag_in_format_1("tree", MANIFEST);
+    scene
+        .write(MANIFEST, resealed(&scene.read(MANIFEST).replace("file 0 ", "file 8796093022208 ")));
+    File::create(scene.path("tree/sub.txt")).unwrap().set_len(1 << 43).unwrap();
     scene.write("tree/b", "BRAVO");
     scene
 }
@@ -40,10 +45,10 @@ fn interrupt(mut child: Child, cue: &str, signal: Signal) -> (Option<i32>, Strin
 }
 
 #[test]
-fn a_finding_is_printed_at_once_and_a_signal_gives_the_counts() {
+fn a_finding_is_printed_at_once_and_a_signal_closes_the_output() {
     let scene = with_a_long_read();
     let (status, text) = interrupt(start(&scene, "verify tree"), "changed     b", Signal::INT);
-    assert!(text.contains("INTERRUPTED: ") && text.contains(" unchanged, 1 changed"), "{text}");
+    assert!(text.contains("INTERRUPTED: "), "{text}");
     // The difference outranks the trouble.
     assert_eq!(status, Some(1));
 
@@ -51,8 +56,38 @@ fn a_finding_is_printed_at_once_and_a_signal_gives_the_counts() {
     let (status, text) =
         interrupt(start(&scene, "tag tree --update --json"), "\"b\"", Signal::TERM);
     let report: serde_json::Value = serde_json::from_str(&text).unwrap();
-    assert_eq!((status, &report["status"], &report["changed"]), (Some(2), &2.into(), &1.into()));
+    assert_eq!((status, &report["status"]), (Some(2), &2.into()));
     assert_eq!((report["error"].as_str(), scene.read(MANIFEST)), (Some("interrupted"), old));
+}
+
+#[test]
+fn a_run_stops_within_a_few_megabytes_and_gives_its_counts() {
+    /// Cancels the run once it is inside the hole.
+    #[derive(Default)]
+    struct Impatient(AtomicU64, Mutex<Option<Report>>);
+
+    impl Observer for Impatient {
+        fn progress(&self, bytes: u64) {
+            self.0.fetch_add(bytes, Relaxed);
+        }
+
+        fn is_cancelled(&self) -> bool {
+            self.0.load(Relaxed) > 1 << 20
+        }
+
+        fn stopped(&self, so_far: &Report) {
+            *self.1.lock().unwrap() = Some(so_far.clone());
+        }
+    }
+
+    let (scene, observer) = (with_a_long_read(), Impatient::default());
+    let (key, mut options) =
+        (MasterKey::read(&scene.path("key")).unwrap(), VerifyOptions::default());
+    options.threads = NonZero::new(1);
+    let ending = unimac_files::verify(&scene.path("tree").into(), &key, &options, &observer);
+    assert_eq!(ending.unwrap_err().kind(), ErrorKind::Cancelled);
+    assert!(observer.0.into_inner() < 10 << 20);
+    assert!(observer.1.into_inner().unwrap().is_some());
 }
 
 #[test]

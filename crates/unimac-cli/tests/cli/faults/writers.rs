@@ -54,7 +54,9 @@ fn kill_everywhere(scene: &Scene, command: &str) {
         assert!((0..FILES.len()).all(|i| now[i] == old[i] || now[i] == right[i]), "{name} {nth}");
         let manifest = scene.read("work/MANIFEST.unimac");
         assert!(manifest == scene.read("start/MANIFEST.unimac") || now == right, "{name} {nth}");
-        scene.shell(&format!("$U {command} && $U verify work && diff -r tree work")).is(0);
+        scene
+            .shell(&format!("$U {command} && $U verify work && diff -r -x .unimac tree work"))
+            .is(0);
     }
     assert!(kills > 30, "{kills}");
 }
@@ -97,7 +99,7 @@ fn a_full_disk_with_ever_more_room() {
             refusals += 1;
         }
         assert!(refusals > 3);
-        scene.shell("diff -r tree mnt/work").is(0);
+        scene.shell("diff -r -x .unimac tree mnt/work").is(0);
     }
 }
 
@@ -118,7 +120,7 @@ fn a_piece_that_gives_an_error_is_mended() {
         .shell(&format!("strace -f -qq -o trace {fault} $U repair tree --from good"))
         .is(0)
         .says("[mended]");
-    scene.shell("diff -r tree good").is(0);
+    scene.shell("diff -r -x .unimac tree good").is(0);
 }
 
 #[test]

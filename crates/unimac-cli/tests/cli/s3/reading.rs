@@ -77,10 +77,8 @@ fn a_bucket_a_prefix_and_an_object_can_be_tagged() {
     cloud.run("tag @/empty").is(0).says("0 paths");
     cloud.put("one", noise(PIECE));
     cloud.put("one.more", "");
-    for format in [1, 2] {
-        cloud.run(&format!("tag @/one --format {format}")).is(0).says("one.unimac");
-        cloud.run("verify @/one").is(0);
-    }
+    cloud.run("tag @/one").is(0).says("one.unimac");
+    cloud.run("verify @/one").is(0);
     cloud.run("tag @").is(0);
     cloud.run("verify @").is(0);
     // What was sealed in the bucket holds for a download.

@@ -41,12 +41,10 @@ fn a_copy_always_verifies_and_ends_up_as_its_source() {
                 [World::add, World::edit, World::touch, World::delete, |world: &mut World| {
                     world.rename(|_| true)
                 }][world.rng.usize(..5)](&mut world);
+                let update = TagOptions { accept: Accept::Everything, ..Default::default() };
+                let report = tag(&world.tree.place(), &world.key, &update, &()).unwrap();
+                assert_eq!(report.verdict, Verdict::Intact, "seed {seed}");
             }
-            let update = TagOptions { accept: Accept::Everything, ..Default::default() };
-            assert_eq!(
-                tag(&world.tree.place(), &world.key, &update, &()).unwrap().verdict,
-                Verdict::Intact
-            );
         }
     }
 }

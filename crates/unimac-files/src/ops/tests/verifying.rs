@@ -106,9 +106,10 @@ fn verify_finds_what_the_model_does_and_an_update_seals_it() {
                 Verdict::Intact
             ),
             Verdict::Incomplete => assert_eq!(world.tree.disk().manifest, before),
-            // The rest is recorded, and the damage is still found.
+            // The rest is recorded, and what is suspect still differs.
             Verdict::Differs => {
-                assert!(verify(&place, &world.key, &Default::default(), &()).unwrap().damaged > 0)
+                let report = verify(&place, &world.key, &Default::default(), &()).unwrap();
+                assert_eq!(report.verdict, Verdict::Differs, "seed {seed}");
             }
         }
     }
@@ -125,7 +126,7 @@ fn an_unreadable_piece_keeps_its_error_and_one_reader_reads_in_order_once() {
     );
     let files =
         Vec::from_iter(
-            world.tree.disk().nodes.iter().filter_map(|(name, kind)| {
+            world.tree.disk().tree().iter().filter_map(|(name, kind)| {
                 Some((name.clone(), 0..kind.file()?.bytes.len() as u64))
             }),
         );

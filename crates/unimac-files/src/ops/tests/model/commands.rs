@@ -185,10 +185,11 @@ impl Life {
 
     fn mend(&mut self, site: usize) {
         let options = RepairOptions { tree: self.plain(), ..RepairOptions::default() };
-        self.command(format!("repair {site}"), |life| {
-            brief(repair(&life.sites[site].place, &life.others(site), &life.key, &options, &()))
-        })
-        .unwrap();
+        _ = self
+            .command(format!("repair {site}"), |life| {
+                brief(repair(&life.sites[site].place, &life.others(site), &life.key, &options, &()))
+            })
+            .unwrap();
     }
 
     /// The owner mends what can be mended, and gives up the rest.
@@ -244,10 +245,11 @@ impl Life {
             piece_size: Some(super::PIECE as u64),
             ..TagOptions::default()
         };
-        self.command("tag --force".into(), |life| {
-            brief(tag(&life.sites[SOURCE].place, &life.key, &options, &()))
-        })
-        .unwrap();
+        _ = self
+            .command("tag --force".into(), |life| {
+                brief(tag(&life.sites[SOURCE].place, &life.key, &options, &()))
+            })
+            .unwrap();
     }
 
     /// Only changes that were made in a copy may call for `--force`.

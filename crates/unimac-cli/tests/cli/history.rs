@@ -1,0 +1,87 @@
+//! `log`, `restore` and `prune`.
+
+use serde_json::json;
+
+use crate::Scene;
+use crate::copy_faults::archive;
+
+/// Generation 2 edits `thesis`, and 3 renames `vid` and deletes `report`. `v1` to `v3` are as each was.
+fn scene() -> Scene {
+    let scene = archive();
+    scene.shell("cp -a a v1").is(0);
+    scene.edit("a/thesis", "new thesis");
+    let keep = "$U accept a --edited --missing && $U copy a c --delete && cp -a a";
+    scene.shell(&format!("{keep} v2 && mv a/vid a/films && rm a/report && {keep} v3")).is(0);
+    scene
+}
+
+#[test]
+fn any_place_tells_the_history_and_where_each_version_is() {
+    let scene = scene();
+    scene.change_machine();
+    let log = scene.run("log c --only thesis --json").is(0).json();
+    let column = |list: &str, member: &str| {
+        json!(Vec::from_iter(log[list].as_array().unwrap().iter().map(|it| &it[member])))
+    };
+    assert_eq!(
+        [column("versions", "first"), column("versions", "last")],
+        [json!([1, 2]), json!([1, 3])]
+    );
+    assert_eq!(scene.read(log["versions"][0]["kept"][0].as_str().unwrap()), "old thesis");
+    scene.run("log c").is(0).says("4 added").says("1 changed");
+}
+
+#[test]
+fn each_generation_comes_back_whole_with_its_manifest_and_its_times() {
+    let scene = scene();
+    scene.shell("rm -r a").is(0);
+    scene.change_machine();
+    for at in 1..=3 {
+        scene.run(&format!("restore c --at {at} --to r{at}")).is(0);
+        scene.shell(&format!("diff -r -x .unimac v{at} r{at} && $U status r{at}")).is(0);
+    }
+    scene.shell("$U restore c --at 9999-01-01 --to today && diff -r -x .unimac v3 today").is(0);
+    for (at, why) in [("4", "generation 4"), ("1999-01-01", "1999-01-01"), ("soon", "2026-12-25")] {
+        scene.run(&format!("restore c --at {at} --to none")).is(2).says(why);
+    }
+    assert!(!scene.path("none").exists());
+}
+
+#[test]
+fn a_restore_in_place_is_a_new_generation_and_can_be_undone() {
+    let scene = scene();
+    scene.write("a/unrecorded", "today's work");
+    scene.run("restore a --at 1 --to a").is(0).says("generation 4");
+    assert_eq!(
+        [scene.read("a/report"), scene.read("a/unrecorded")],
+        ["first report", "today's work"]
+    );
+    scene.shell("rm -r c a/unrecorded && $U restore a --at 3 --to a && $U verify a").is(0);
+    scene.shell("diff -r -x .unimac -x MANIFEST.unimac v3 a").is(0);
+}
+
+#[test]
+fn a_restore_elsewhere_replaces_nothing_and_never_writes_rot() {
+    let scene = scene();
+    scene.write("out/thesis", "mine");
+    scene.rot(&scene.find("c/.unimac/old", "report")[0], 0);
+    scene.shell("rm -r v?").is(0);
+    scene.run("restore a --at 1 --to out").is(1).says("report").says("thesis");
+    assert_eq!(scene.read("out/thesis"), "mine");
+    assert!(!scene.path("out/report").exists() && scene.path("out/vid/film").exists());
+}
+
+#[test]
+fn prune_frees_only_what_is_old_enough_and_not_needed() {
+    let scene = scene();
+    let kept = || scene.find("c/.unimac/old", "*").len();
+    scene.run("prune c").is(2).says("--older-than");
+    scene.shell("$U prune c --older-than 90d && $U prune c --older-than 0s --dry-run").is(0);
+    assert_eq!(kept(), 2);
+    scene.rot("c/thesis", 0);
+    scene.run("prune c --older-than 0s").says("thesis is not good here");
+    assert_eq!(scene.set_aside("c", "*"), [b"old thesis"]);
+    scene.shell("$U repair c && $U prune c --older-than 0s && $U verify c").is(0);
+    assert_eq!(kept(), 0);
+    scene.run("log c --only report").is(0).says("in none of the places");
+}
