@@ -141,7 +141,7 @@ fn a_renamed_folder_is_renamed_in_the_copy() {
     let inode = |path| std::os::unix::fs::MetadataExt::ino(&scene.path(path).metadata().unwrap());
     let before = inode("c/vid/film");
     scene.shell("mv a/vid a/films && mv a/report t && mv a/thesis a/report && mv t a/thesis").is(0);
-    scene.run("accept a").is(0);
+    scene.run("accept a --edited").is(0);
     scene.run("copy a c --delete").is(0).says("3 renamed").says(", 0 B");
     assert_eq!(inode("c/films/film"), before);
     scene.shell("$U verify c && diff -r -x .unimac a c").is(0);

@@ -83,5 +83,6 @@ fn drafts_are_never_recorded() {
     let scene = Scene::new();
     scene.write("tree/sub/.unimac-0123456789abcdef.part", "half a file");
     scene.run("tag tree").is(0).says("7 paths");
-    scene.shell("$U accept tree && $U verify tree").is(0).says("7 unchanged");
+    scene.run("accept tree").is(1).says("a temporary file of unimac's");
+    assert!(!scene.read(MANIFEST).contains(".part"));
 }

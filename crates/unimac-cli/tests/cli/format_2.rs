@@ -105,7 +105,7 @@ fn format_1_is_converted_on_a_good_read_and_never_written() {
     scene.write("tree/large", noise(1_300_000));
     scene.tag_in_format_1("tree", MANIFEST);
     for command in ["status", "accept", "scrub"] {
-        scene.run(&format!("{command} tree")).is(2).says("`unimac tag`");
+        scene.run(&format!("{command} tree")).is(2).says("`unimac tag");
     }
     scene.rot("tree/large", 1_000_000);
     scene.run("tag tree").is(1).finds(&["changed large"]);
@@ -167,7 +167,8 @@ fn hard_links_are_read_once_and_holes_not_at_all() {
             scene.tag_in_format_1("t", "t/MANIFEST.unimac");
         }
         for arguments in &["tag t", "verify t", "tag t --update"][usize::from(format == 1)..] {
-            assert!(((1 << 20)..(2 << 20)).contains(&bytes_read(&scene, arguments)), "{arguments}");
+            let read = bytes_read(&scene, arguments);
+            assert!(((1 << 20)..(2 << 20)).contains(&read), "{format} {arguments}: {read}");
         }
         scene.run("verify t").is(0).says("51 unchanged");
         scene.rot("t/7", 5);

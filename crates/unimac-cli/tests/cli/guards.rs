@@ -105,7 +105,8 @@ fn a_key_is_neither_echoed_nor_written_to_a_file_called_dash() {
 fn huge_lines_of_a_sealed_manifest_stay_within_the_window() {
     let scene = Scene::tagged();
     let manifest = scene.read(MANIFEST);
-    let verify = || scene.shell("ulimit -v 262144 && $U verify tree --threads 2");
+    let verify =
+        || scene.shell("ulimit -v 262144 && MALLOC_ARENA_MAX=1 $U verify tree --threads 2");
     let target = "x".repeat(900_000);
     let links = String::from_iter((0..300).map(|i| format!("link z{i:03} {target}\n")));
     scene.write(MANIFEST, resealed(&manifest.replace("seal ", &format!("{links}seal "))));

@@ -41,7 +41,9 @@ fn each_generation_comes_back_whole_with_its_manifest_and_its_times() {
         scene.shell(&format!("diff -r -x .unimac v{at} r{at} && $U status r{at}")).is(0);
     }
     scene.shell("$U restore c --at 9999-01-01 --to today && diff -r -x .unimac v3 today").is(0);
-    for (at, why) in [("4", "generation 4"), ("1999-01-01", "1999-01-01"), ("soon", "2026-12-25")] {
+    for (at, why) in
+        [("4", "generation 4"), ("1999-01-01", "goes back only"), ("soon", "2026-12-25")]
+    {
         scene.run(&format!("restore c --at {at} --to none")).is(2).says(why);
     }
     assert!(!scene.path("none").exists());
@@ -61,13 +63,17 @@ fn a_restore_in_place_is_a_new_generation_and_can_be_undone() {
 }
 
 #[test]
-fn a_restore_elsewhere_replaces_nothing_and_never_writes_rot() {
+fn a_restore_elsewhere_destroys_nothing_and_never_writes_rot() {
     let scene = scene();
     scene.write("out/thesis", "mine");
     scene.rot(&scene.find("c/.unimac/old", "report")[0], 0);
     scene.shell("rm -r v?").is(0);
-    scene.run("restore a --at 1 --to out").is(1).says("report").says("thesis");
-    assert_eq!(scene.read("out/thesis"), "mine");
+    scene
+        .run("restore a --at 1 --to out")
+        .is(1)
+        .says("missing     report")
+        .says("1 file set aside");
+    assert_eq!(scene.set_aside("out", "thesis"), [b"mine"]);
     assert!(!scene.path("out/report").exists() && scene.path("out/vid/film").exists());
 }
 
@@ -78,10 +84,11 @@ fn prune_frees_only_what_is_old_enough_and_not_needed() {
     scene.run("prune c").is(2).says("--older-than");
     scene.shell("$U prune c --older-than 90d && $U prune c --older-than 0s --dry-run").is(0);
     assert_eq!(kept(), 2);
-    scene.rot("c/thesis", 0);
-    scene.run("prune c --older-than 0s").says("thesis is not good here");
-    assert_eq!(scene.set_aside("c", "*"), [b"old thesis"]);
+    scene.shell("cp v1/report c/again && $U accept c").is(0);
+    scene.rot("c/again", 0);
+    scene.run("prune c --older-than 0s").says("again is not good here");
+    assert_eq!(scene.set_aside("c", "*"), [b"first report"]);
     scene.shell("$U repair c && $U prune c --older-than 0s && $U verify c").is(0);
     assert_eq!(kept(), 0);
-    scene.run("log c --only report").is(0).says("in none of the places");
+    scene.run("log c --only thesis").is(0).says("in none of the places");
 }

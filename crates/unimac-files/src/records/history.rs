@@ -160,6 +160,11 @@ impl Records<'_> {
         self.own.as_ref().map_or(Ok(()), |own| own.write(&path, &text))
     }
 
+    /// Whether [`prepare`](Self::prepare) has been done for `manifest`, and its record is still good.
+    pub fn is_prepared(&self, manifest: &Manifest) -> bool {
+        self.step_at(&path_for(manifest)).is_some()
+    }
+
     /// The generation that `manifest` is or follows, if the way to it has not been lost.
     pub fn generation_of(&self, manifest: &Manifest) -> Option<Manifest> {
         if manifest.header.follows.is_none() {

@@ -2,7 +2,7 @@
 
 use super::file_mode;
 use super::inventory::{Present, Status};
-use super::plan::{Action, Fate, Plan, Step};
+use super::plan::{Action, Extras, Fate, Plan, Step};
 use crate::engine::report::{Report, Verdict};
 use crate::engine::tally::Tally;
 use crate::error::Error;
@@ -211,7 +211,7 @@ impl Outcome {
                 (true, Fate::Moved | Fate::ClearedAndMoved) => {}
                 (true, _) => deleted += u64::from(!present.kind.is_dir()),
                 (false, _) if present.status == Status::Unrecorded => tally.report.added += 1,
-                (false, _) => kept += 1,
+                (false, _) => kept += u64::from(self.plan.extras != Extras::Untouched),
             }
         }
         let written = self.wanted().filter(|(_, fared)| *fared == Fared::Written);

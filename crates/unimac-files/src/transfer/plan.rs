@@ -102,11 +102,13 @@ pub struct Plan {
     /// One for each that is wanted, and one for each that is present.
     pub steps: Vec<Step>,
     pub fates: Vec<Fate>,
+    pub extras: Extras,
 }
 
 pub fn plan(inventory: Inventory, rules: Rules) -> Plan {
     let fates = vec![Fate::Stays; inventory.present.len()];
-    let mut plan = Plan { steps: Vec::with_capacity(inventory.wanted.len()), fates, inventory };
+    let steps = Vec::with_capacity(inventory.wanted.len());
+    let mut plan = Plan { steps, fates, inventory, extras: rules.extras };
     let is_claimed = plan.make_way(rules);
     plan.find_moves(rules, &is_claimed);
     plan.dispose_of_extras(rules, &is_claimed);

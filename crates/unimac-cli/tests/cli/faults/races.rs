@@ -180,16 +180,16 @@ fn killed_in_the_walk_and_at_times_spread_over_a_run() {
 }
 
 #[test]
-fn a_second_run_is_turned_away_and_one_from_another_machine_wins() {
+fn a_second_run_is_turned_away_and_a_manifest_that_appears_meanwhile_is_kept() {
     let stage = Stage::new();
     stage.pad();
+    let other = stage.run("tag tree -m - --label other --exclude MANIFEST.unimac").is(0).out;
     let overtake = |_: &mut _| {
         stage.run("tag tree --update --label second").is(2).says("another run is writing");
-        stage.shell("XDG_STATE_HOME=$PWD/elsewhere $U tag tree --update --label quick").is(0);
+        stage.write(MANIFEST, &other);
     };
     stage.hold("tag tree --update --label slow", overtake).is(2).says("another run");
-    assert!(stage.was_replaced());
-    stage.run("verify tree --label quick").is(0);
+    assert_eq!(stage.read(MANIFEST), other);
 }
 
 #[test]

@@ -179,7 +179,7 @@ impl<'a> Copy<'a> {
             if self.is_untidy || has_leftovers {
                 self.records.or_warn(self.records.tidy(&self.folder, &new));
             }
-            self.write_manifest(is_news.then_some(&new), whole.as_ref(), source)?;
+            self.write_manifest(&new, is_news, whole.as_ref(), source)?;
             self.remember(&new, is_news, &outcome, damage, source)?;
             report.written = is_news;
         }
@@ -195,14 +195,14 @@ impl<'a> Copy<'a> {
 
     fn write_manifest(
         &mut self,
-        new: Option<&Manifest>,
+        new: &Manifest,
+        is_news: bool,
         whole: Option<&Manifest>,
         source: &Source<'_>,
     ) -> Result<(), Error> {
-        let Some(new) = new else { return Ok(()) };
         // Without the history, a later run could not tell that this is an earlier state.
         self.records.or_warn(self.records.learn_from(&[&source.archive.records]));
-        if new.header.follows.is_some() {
+        if new.header.follows.is_some() && (is_news || !self.records.is_prepared(new)) {
             self.records.or_warn(
                 self.records.prepare(
                     new,
@@ -210,7 +210,9 @@ impl<'a> Copy<'a> {
                 ),
             );
         }
-        if self.is_overruled && self.site.has_manifest() {
+        if !is_news {
+            return Ok(());
+        } else if self.is_overruled && self.site.has_manifest() {
             self.site.discard_manifest(self.records.envelope, source.run.observer)?;
         }
         self.site.replace(new)
