@@ -12,14 +12,13 @@ use std::{env, fs};
 use regex_lite::{Captures, Regex};
 
 /// All that may differ between the manual and a run: times, and values that are drawn at random.
-const VARYING: [&str; 5] = [
+const VARYING: [&str; 4] = [
     r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ",
-    // A folder of replaced files: a time and a process id.
-    r"\d{8}T\d{6}Z-\d+",
-    // A key id, a tree id, and the start of the seal in a spare's name.
+    // A folder of files that were set aside.
+    r"\d{8}T\d{6}Z-[0-9a-f]{8}",
+    // A key id, and the id of a tree or a place.
     r"\b[0-9a-f]{16}\b",
     r"\b[0-9a-f]{32}\b",
-    r"\b[0-9a-f]{8}\.unimac",
 ];
 
 /// What was `printed`, with the varying values of what is `shown` in place of its own.
@@ -55,7 +54,7 @@ fn the_guide() {
 #[test]
 #[ignore = "needs MinIO and rclone"]
 fn the_reference_pages() {
-    for name in ["command", "archive", "copies", "other-tools", "security"] {
+    for name in ["command", "archive", "copies", "history", "other-tools", "security"] {
         check(&format!("{name}.md"), |text| page::renew(text, name));
     }
     check("s3.md", |text| page::renew(text, "backup"));
@@ -66,7 +65,7 @@ fn the_reference_pages() {
 fn the_picture() {
     let unseen = "unimac tag photos && unimac copy photos /mnt/usb/photos \
                   && damage photos/2025/wedding.mkv 9000000 && export CLICOLOR_FORCE=1";
-    let commands = [unseen, "unimac verify photos", "unimac repair photos --from /mnt/usb/photos"];
+    let commands = [unseen, "unimac verify photos", "unimac repair photos"];
     let outcomes = shell::run(&commands, "picture");
     assert_eq!(Vec::from_iter(outcomes.iter().map(|outcome| outcome.status)), [0, 1, 0]);
 

@@ -33,6 +33,8 @@ pub fn run(commands: &[&str], bucket: &str) -> Vec<Outcome> {
     shell.env("PATH", env::var_os("PATH").unwrap()).env("ROOT", root).env("HOME", &home);
     shell.env("UNIMAC", env!("CARGO_BIN_EXE_unimac"));
     let printed = s3::with_bucket(shell, bucket).run().out.replace(root, "");
+    let machine = Command::new("uname").arg("-n").run().out;
+    let printed = printed.replace(&format!("Z  {}  ", machine.trim()), "Z  laptop  ");
 
     let fields = Vec::from_iter(printed.split_terminator('\0'));
     assert_eq!(fields.len(), 2 * commands.len(), "the shell ended early:\n{printed}");
