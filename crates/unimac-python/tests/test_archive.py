@@ -76,11 +76,11 @@ def test_a_scrub_keeps_to_its_rate_and_time(tree, key_file, tmp_path):
     assert not report.round_complete and time.monotonic() - start >= 0.2
 
 
-def test_only_a_sample_needs_no_state(tree, key_file, usual_state):
+def test_a_scrub_needs_no_state_folder(tree, key_file, usual_state):
     report = scrub_tree(tree, key_file, sample=2)
     assert report and report.sampled == 2 and 0 < report.confidence < 0.05
-    with pytest.raises(ValueError, match="state folder"):
-        scrub_tree(tree, key_file)
+    first, rest = scrub_tree(tree, key_file, bytes=MIB), scrub_tree(tree, key_file)
+    assert rest.round_complete and first.read + rest.read == rest.total
     assert not usual_state.exists()
 
 

@@ -77,8 +77,8 @@ def test_copies_are_a_list(tree, key_file, tmp_path):
     for call in (copy_tree, repair_tree):
         with pytest.raises(ValueError, match="copies takes a list"):
             call(tree, str(tmp_path / "copy"), key_file)
-        with pytest.raises(ValueError, match="copy"):
-            call(tree, [], key_file)
+    with pytest.raises(ValueError, match="copy"):
+        copy_tree(tree, [], key_file)
 
 
 def test_two_bad_copies_mend_a_tree(tree, key_file, copies, rot, tmp_path):
@@ -100,7 +100,7 @@ def test_an_edit_is_undone_only_when_asked(tree, key_file, copies, tmp_path):
     with pytest.warns(UserWarning, match="are kept in"):
         assert repair_tree(tree, copies, key_file, edited=True, state=tmp_path / "state")
     assert verify_tree(tree, key_file)
-    kept = (file.read_bytes() for file in (tmp_path / "state").rglob("*") if file.is_file())
+    kept = (file.read_bytes() for file in (tree / ".unimac/old").rglob("*") if file.is_file())
     assert any(b"an edit" in content for content in kept)
 
 
@@ -170,6 +170,6 @@ def test_a_bucket_is_a_copy_to_mend_from(tree, key_file, bucket, rot):
     [copy] = copy_tree(tree, [bucket], key_file).check().copies
     assert copy.path == bucket and copy.not_kept > 0 and diff_tree(tree, bucket, key_file)
     rot(tree / "folder/large")
-    with pytest.warns(UserWarning, match="no state folder"):
+    with pytest.warns(UserWarning, match="are kept in"):
         assert repair_tree(tree, [bucket], key_file).settled == 1
     assert verify_tree(tree, key_file)

@@ -108,7 +108,7 @@ fn format_1_is_converted_on_a_good_read_and_never_written() {
         scene.run(&format!("{command} tree")).is(2).says("`unimac tag");
     }
     scene.rot("tree/large", 1_000_000);
-    scene.run("tag tree").is(1).finds(&["changed large"]);
+    scene.run("tag tree --format 2").is(1).finds(&["changed large"]);
     assert!(scene.read(MANIFEST).starts_with("unimac-manifest 1\n"));
     scene.rot("tree/large", 1_000_000);
     let header = |flags| {
@@ -116,7 +116,7 @@ fn format_1_is_converted_on_a_good_read_and_never_written() {
         scene.run("verify tree").is(0);
         ["format", "generation", "piece_size", "tree"].map(|member| report[member].clone())
     };
-    let [format, generation, piece_size, tree] = header("");
+    let [format, generation, piece_size, tree] = header("--format 2");
     assert_eq!([format, generation, piece_size], [2, 1, 8 << 20].map(|n| json!(n)));
     scene.run("status tree").is(0);
     assert_eq!(header("--piece-size 128K -a gmac"), [json!(2), json!(2), json!(128 << 10), tree]);
@@ -153,28 +153,18 @@ pub fn bytes_read(scene: &Scene, arguments: &str) -> u64 {
 
 #[test]
 fn hard_links_are_read_once_and_holes_not_at_all() {
-    for (format, hole) in [(1, 40 << 20), (2, 40 << 30)] {
-        let scene = Scene::new();
-        scene.write("t/0", noise(1 << 20));
-        (1..50)
-            .for_each(|i| fs::hard_link(scene.path("t/0"), scene.path(format!("t/{i}"))).unwrap());
-        let sparse = File::create(scene.path("t/sparse")).unwrap();
-        sparse
-            .write_all_at(b"island", hole / 2 + 12_345)
-            .and_then(|()| sparse.set_len(hole))
-            .unwrap();
-        if format == 1 {
-            scene.tag_in_format_1("t", "t/MANIFEST.unimac");
-        }
-        for arguments in &["tag t", "verify t", "tag t --update"][usize::from(format == 1)..] {
-            let read = bytes_read(&scene, arguments);
-            assert!(((1 << 20)..(2 << 20)).contains(&read), "{format} {arguments}: {read}");
-        }
-        scene.run("verify t").is(0).says("51 unchanged");
-        scene.rot("t/7", 5);
-        scene.rot("t/sparse", hole - 1);
-        scene.run("verify t").is(1).says("51 changed");
+    let (scene, hole) = (Scene::new(), 40 << 30);
+    scene.write("t/0", noise(1 << 20));
+    (1..50).for_each(|i| fs::hard_link(scene.path("t/0"), scene.path(format!("t/{i}"))).unwrap());
+    let sparse = File::create(scene.path("t/sparse")).unwrap();
+    sparse.write_all_at(b"island", hole / 2 + 12_345).and_then(|()| sparse.set_len(hole)).unwrap();
+    for arguments in ["tag t", "verify t", "tag t --update"] {
+        assert!(((1 << 20)..(2 << 20)).contains(&bytes_read(&scene, arguments)), "{arguments}");
     }
+    scene.run("verify t").is(0).says("51 unchanged");
+    scene.rot("t/7", 5);
+    scene.rot("t/sparse", hole - 1);
+    scene.run("verify t").is(1).says("51 changed");
     // A hole is its zeros.
     let scene = Scene::new();
     scene.shell("mkdir t && truncate -s 1000001 t/f && echo x >> t/f && truncate -s 3000000 t/f && $U tag t --piece-size 256K").is(0);

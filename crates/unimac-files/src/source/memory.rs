@@ -70,7 +70,7 @@ impl Disk {
         Ok(self)
     }
 
-    /// The manifest is listed with no folder, but it can be described and renamed.
+    /// The manifest is listed with no folder, but it can be described, renamed and removed.
     fn manifest_at(&self, name: &Name) -> Option<Kind<File>> {
         let text = self.manifest.as_ref().filter(|_| name.as_bytes() == MANIFEST.as_bytes())?;
         Some(Kind::File(File::new(text.clone(), Time { seconds: 0, nanos: 0 })))
@@ -238,7 +238,12 @@ impl Target for Memory {
         } else if !disk.is_bucket && disk.below(name).next().is_some() {
             return Err(io::ErrorKind::DirectoryNotEmpty.into());
         }
-        disk.nodes.remove(name).map(drop).ok_or(io::ErrorKind::NotFound.into())
+        let manifest = disk.manifest.take_if(|_| name.as_bytes() == MANIFEST.as_bytes());
+        disk.nodes
+            .remove(name)
+            .map(drop)
+            .or(manifest.map(drop))
+            .ok_or(io::ErrorKind::NotFound.into())
     }
 
     fn make_folder(&self, name: &Name) -> io::Result<()> {

@@ -123,7 +123,6 @@ impl Site {
 
     pub fn lose_manifest(&self) {
         self.remove(&name(MANIFEST));
-        self.memory.iter().for_each(|memory| memory.disk().manifest = None);
     }
 
     pub fn rename(&self, from: &Name, to: &Name) {
