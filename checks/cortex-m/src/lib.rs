@@ -7,11 +7,11 @@ use panic_semihosting as _;
 
 /// How many instructions `work` takes, with the few that call it.
 #[inline(never)]
-pub fn instructions(work: &mut dyn FnMut()) -> u32 {
+pub fn instructions(work: &mut dyn FnMut()) -> u64 {
     /// Timer 0 counts down at 25 MHz. These are its control, value and reload registers.
     const TIMER: *mut u32 = 0x4000_0000 as _;
-    const NS_PER_TICK: u32 = 40;
-    const NS_PER_INSTRUCTION: u32 = 128;
+    const NS_PER_TICK: u64 = 40;
+    const NS_PER_INSTRUCTION: u64 = 128;
     // SAFETY: the board has this timer, and nothing else uses it.
     let ticks = unsafe {
         TIMER.add(2).write_volatile(u32::MAX);
@@ -20,7 +20,7 @@ pub fn instructions(work: &mut dyn FnMut()) -> u32 {
         work();
         start - TIMER.add(1).read_volatile()
     };
-    (ticks * NS_PER_TICK + NS_PER_INSTRUCTION / 2) / NS_PER_INSTRUCTION
+    (u64::from(ticks) * NS_PER_TICK + NS_PER_INSTRUCTION / 2) / NS_PER_INSTRUCTION
 }
 
 /// How many bytes of stack `work` writes to.

@@ -23,7 +23,7 @@ use unimac_cortex_m::{exit, instructions};
 static HEAP: embedded_alloc::LlffHeap = embedded_alloc::LlffHeap::empty();
 
 /// The instructions of a tag, under a key and a message that `fill` makes.
-fn count(algorithm: Algorithm, len: usize, fill: fn(&mut [u8])) -> u32 {
+fn count(algorithm: Algorithm, len: usize, fill: fn(&mut [u8])) -> u64 {
     let mut secret = [0; 2200];
     fill(&mut secret);
     let key = Key::new(algorithm, &secret[..algorithm.key_len()]).unwrap();

@@ -52,7 +52,7 @@ macro_rules! nothing {
 include!(concat!(env!("OUT_DIR"), "/mac.rs"));
 
 /// The instructions and the stack of `work`.
-fn measure(work: &mut dyn FnMut()) -> (u32, usize) {
+fn measure(work: &mut dyn FnMut()) -> (u64, usize) {
     (instructions(black_box(work)), stack(black_box(work)))
 }
 
