@@ -115,7 +115,7 @@ impl UniversalHash for RaijuHash {
         match message.len() {
             ..SHORT => kernel::short(self.backend, &self.key, message),
             SHORT..=HALF => kernel::half_block(self.backend, &self.key.half, message),
-            ..=ROW_LEN => kernel::one_block(self.backend, &self.key, message),
+            len if len <= ROW_LEN => kernel::one_block(self.backend, &self.key, message),
             len => {
                 kernel::absorb(self.backend, &self.key, Progress::START, message, Some(len as u64))
             }
