@@ -12,8 +12,6 @@ const SALVAGE: &str = "`unimac repair` puts a spare or a copy's manifest in its 
                        `unimac verify --salvage` compares the files with what is left of it.";
 const LIST: &str = "If it is a checksum list, `unimac tag --check-list FILE` checks that.";
 const FIND_KEY: &str = "Name yours with --key FILE. Look for it on the machine that made the manifest, and in its backups.";
-pub const FORKED: &str = "Bring what you want to keep over to the source, accept it there, and copy again. \
-                          Or add --force, which sets the copy's own files aside.";
 
 pub fn for_tag(error: Error) -> Failure {
     let advice = match (error.kind(), Flaw::of(&error)) {
@@ -51,7 +49,7 @@ pub fn for_tree(error: Error, arguments: &Common) -> Failure {
             "That is a manifest: give the folder or the file that it describes."
         }
         (ErrorKind::NoManifest, _, None) => {
-            "`unimac repair` restores one that is lost, and -m FILE names one that is kept elsewhere. \
+            "`unimac repair` restores one that is lost, `unimac copy COPY PATH` a whole tree, and -m FILE names one that is kept elsewhere. \
              If there never was one, `unimac tag` makes it."
         }
         (_, _, Some(_)) if Flaw::of(&error) == Some(Flaw::Foreign) => LIST,
@@ -64,7 +62,6 @@ pub fn for_any(error: Error) -> Failure {
     let advice = match (error.kind(), Flaw::of(&error)) {
         (ErrorKind::WrongKey, _) => "Name that key with --key FILE.",
         (ErrorKind::NoKey, _) => FIND_KEY,
-        (ErrorKind::Forked, _) => FORKED,
         (ErrorKind::NotLatest, _) => {
             "`unimac repair`, or a `copy` from a newer place, brings it up to date. \
              If you have put it back yourself, `unimac accept --force` adopts it."

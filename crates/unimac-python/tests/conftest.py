@@ -1,5 +1,6 @@
 """These tests run against the installed package. `.ci/front-ends` sets the variables they read."""
 
+import hmac
 import json
 import os
 import random
@@ -95,11 +96,36 @@ def tree(tmp_path, rng):
 
 
 @pytest.fixture
-def endless(tree):
-    """A tree that takes minutes in format 1, which must hash every byte of a hole."""
-    with open(tree / "sparse", "wb") as sparse:
+def in_format_1(key_file):
+    """Gives a folder a manifest of format 1, by `docs/formats.md`, of files with these sizes.
+
+    Their tags are that of an empty file.
+    """
+
+    def derived(info, size):
+        secret = bytes.fromhex(key_file.read_text().split(":")[1])
+        return hmac.digest(hmac.digest(b"", secret, "sha256"), info + b"\1", "sha256")[:size]
+
+    def write(folder, sizes):
+        key, nonce = unimac.Key("lemac-tree", derived(b"unimac 1 content lemac-tree", 16)), bytes(16)
+        text = f"unimac-manifest 1\nalgorithm lemac-tree\nkey-id {derived(b'unimac 1 key-id', 8).hex()}\n"
+        text += "created 2026-12-25T09:00:00Z\nlabel old\n"
+        for name, size in sizes.items():
+            text += f"file {size} {nonce.hex()} {key.tag(nonce, b'').hex()} {name}\n"
+        seal = hmac.digest(derived(b"unimac 1 seal", 32), text.encode(), "sha256")
+        (folder / "MANIFEST.unimac").write_text(f"{text}seal {seal.hex()}\n")
+
+    return write
+
+
+@pytest.fixture
+def endless(tmp_path, in_format_1):
+    """A tree that takes minutes to read, since format 1 must hash every byte of a hole."""
+    (tmp_path / "endless").mkdir()
+    with open(tmp_path / "endless/sparse", "wb") as sparse:
         sparse.truncate(1 << 43)
-    return tree
+    in_format_1(tmp_path / "endless", {"sparse": 1 << 43})
+    return tmp_path / "endless"
 
 
 @pytest.fixture(scope="module")

@@ -72,11 +72,12 @@ def interrupted(arguments, file, number):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_ends_a_run_in_good_order(endless, key_file, number):
-    arguments = ["tag", endless, "--key", key_file, "--format", "1", "--json"]
+    arguments = ["tag", endless, "--key", key_file, "--update", "--json"]
+    before = (endless / "MANIFEST.unimac").read_text()
     ours, theirs = (interrupted([each, *arguments], endless / "sparse", number) for each in BOTH)
     assert ours[0] == theirs[0] == 2 and ours[2] == theirs[2]
     assert json.loads(ours[1])["error"] == json.loads(theirs[1])["error"]
-    assert not (endless / "MANIFEST.unimac").exists()
+    assert (endless / "MANIFEST.unimac").read_text() == before
 
 
 def test_ctrl_c_kills_a_command_that_has_nothing_to_save(endless):

@@ -91,16 +91,6 @@ def test_findings_have_causes_and_ranges_and_moves_are_paired(tree, key_file, ro
     assert (report.damaged, report.missing, report.added) == (1, 1, 1)
 
 
-def test_the_first_releases_constructors_work(tree, key_file):
-    old = "verdict findings manifest written unchanged changed missing added unreadable bytes"
-    old += " algorithm key_id label created excludes modes"
-    report = tag_tree(tree, key_file, format=1)
-    assert Report(**{name: getattr(report, name) for name in old.split()}) == report
-    (tree / "new").touch()
-    [finding] = tag_tree(tree, key_file, add=True).findings
-    assert finding == Finding(problem="added", path="new", detail=None)
-
-
 def test_check_raises_on_a_bad_report(tree, key_file, rot):
     report = tag_tree(tree, key_file)
     assert report.check() is report
@@ -115,8 +105,14 @@ def test_check_raises_on_a_bad_report(tree, key_file, rot):
         dataclasses.replace(report, verdict="incomplete", findings=(unread,)).check()
 
 
-def test_a_format_is_kept_until_it_is_converted(tree, key_file):
-    assert tag_tree(tree, key_file, format=1).format == tag_tree(tree, key_file).format == 1
+def test_format_1_is_read_and_converted_but_not_written(tree, key_file, in_format_1):
+    tree = tree / "old"
+    tree.mkdir()
+    (tree / "empty").touch()
+    with pytest.raises(ValueError, match="format 1"):
+        tag_tree(tree, key_file, format=1)
+    in_format_1(tree, {"empty": 0})
+    assert verify_tree(tree, key_file).check().format == 1
     with pytest.raises(ValueError, match="format 2"):
         unimac.status_tree(tree, key_file)
     report = tag_tree(tree, key_file, format=2)
@@ -242,7 +238,7 @@ def test_ctrl_c_stops_a_tree(endless, key_file, request):
     before = sorted(os.listdir(endless))
     with pytest.raises(KeyboardInterrupt):
         threading.Timer(0.1, signal.raise_signal, [signal.SIGINT]).start()
-        tag_tree(endless, key_file, format=1)
+        tag_tree(endless, key_file, update=True)
     assert sorted(os.listdir(endless)) == before
 
 
@@ -251,5 +247,5 @@ def test_an_exception_in_progress_stops_a_tree(endless, key_file):
         raise LookupError(threading.current_thread().name)
 
     with pytest.raises(LookupError, match="MainThread"):
-        tag_tree(endless, key_file, format=1, progress=progress)
-    assert not (endless / "MANIFEST.unimac").exists()
+        tag_tree(endless, key_file, update=True, progress=progress)
+    assert (endless / "MANIFEST.unimac").read_text().startswith("unimac-manifest 1")

@@ -2,13 +2,12 @@
 
 use indicatif::BinaryBytes;
 use serde_json::{Map, Value, json};
-use unimac_files::{Action, Copied, CopyReport, ErrorKind, RepairOptions, Report, Verdict};
+use unimac_files::{Action, Copied, CopyReport, RepairOptions, Report, Verdict};
 
 use super::json::{self, members};
 use super::lines::{Line, Tone, count, moves, partial};
 use super::summary::{counts, ending, kinds, lacking, listed, remarks, tone};
 use super::{Ending, Seen, Verb};
-use crate::advice::FORKED;
 
 pub fn copy(CopyReport { report, copies, .. }: CopyReport, seen: &Seen, dry_run: bool) -> Ending {
     let mut lines = Vec::from_iter(
@@ -71,11 +70,7 @@ pub fn set_aside(copy: &Copied) -> Option<Line> {
 fn copied(copy: &Copied, dry_run: bool) -> Vec<Line> {
     let Copied { place, report, copied, renamed, deleted, kept, .. } = copy;
     if let Some(error) = &copy.error {
-        let advice =
-            if error.kind() == ErrorKind::Forked { format!("\n{FORKED}") } else { String::new() };
-        return vec![
-            Line::new(Tone::Bad, format_args!("FAILED {place}: {error}{advice}")).alarming(true),
-        ];
+        return vec![Line::new(Tone::Bad, format_args!("FAILED {place}: {error}")).alarming(true)];
     }
     let is_whole = report.verdict == Verdict::Intact && report.header.lacks() == 0;
     let word = if dry_run {

@@ -90,8 +90,7 @@ fn only_what_the_copys_manifest_seals_is_replaced() {
             "mkdir one outside && cp tree/b one && echo mine > one/a && ln -s ../outside one/sub",
         )
         .is(0);
-    let foreign =
-        "(something else has this name here, which unimac did not put there; it is left alone)";
+    let foreign = "(something else has this name here, which unimac did not put there; --force sets it aside)";
     scene
         .run("copy tree one")
         .is(1)

@@ -111,9 +111,12 @@ fn an_incomplete_copy_says_so_on_any_machine() {
     // A limit on the size of files stands for a disk that is too small.
     scene.shell("ulimit -f 64 && $U copy a small").is(2).says("INCOMPLETE");
     scene.change_machine();
-    for arguments in ["verify small", "export small", "copy small home", "verify home"] {
-        scene.run(arguments).is(1).says("lacks 1 path");
+    scene.run("copy a small --only report");
+    for command in ["verify", "export", "scrub", "status", "repair"] {
+        scene.run(&format!("{command} small")).is(1).says("lacks 1 path");
     }
+    scene.shell("$U copy small home; $U verify home").is(1).says("lacks 1 path");
+    scene.shell("$U copy a small --only report --force && $U verify small").is(0).says("only");
     scene.shell("$U copy a small && $U verify small").is(0);
 }
 

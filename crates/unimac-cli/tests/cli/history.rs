@@ -92,3 +92,23 @@ fn prune_frees_only_what_is_old_enough_and_not_needed() {
     assert_eq!(kept(), 0);
     scene.run("log c --only thesis").is(0).says("in none of the places");
 }
+
+#[test]
+fn a_copy_that_is_behind_keeps_what_the_newest_generation_records() {
+    let scene = scene();
+    scene.shell("$U restore a --at 2 --to a && $U scrub c").is(0);
+    scene.run("prune c --older-than 0s").says("report is not good here");
+    assert_eq!(scene.set_aside("c", "*"), [b"first report"]);
+    scene.shell("rm -r a .local/state/unimac/records/*/spare*").is(0);
+    scene.run("prune c --older-than 0s").is(2).says("is behind");
+}
+
+#[test]
+fn a_copy_that_could_not_finish_does_not_block_prune() {
+    let scene = scene();
+    (0..200).for_each(|i| scene.write(format!("a/many/{i:0>100}"), ""));
+    scene.shell("$U accept a && ulimit -f 48 && $U copy a c").is(2);
+    assert!(scene.path("c/.unimac/unfinished").exists());
+    scene.run("prune c --older-than 0s").is(0).says("in 2 files");
+    scene.shell("$U copy a c && $U verify c").is(0);
+}

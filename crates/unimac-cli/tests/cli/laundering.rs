@@ -98,3 +98,55 @@ fn only_damage_that_is_named_or_was_shown_can_be_accepted() {
     scene.run("verify a").is(1).finds(&["changed in/2"]);
     scene.shell("$U accept a --damaged --only in/2 && $U verify a").is(0);
 }
+
+/// `a/1` and `a/2` have one time, like the shots of a burst.
+fn burst(first: &str, second: &str) -> Scene {
+    let scene = Scene::new();
+    scene.write("a/1", first);
+    scene.write("a/2", second);
+    scene.shell("touch -d @1000 a/* && $U tag a && $U copy a c").is(0);
+    scene
+}
+
+#[test]
+fn a_new_file_that_only_has_a_deleted_ones_time_is_not_replaced_by_it() {
+    let scene = burst("blurred shot", "other");
+    scene.shell("rm a/1 && printf sharp > a/3 && touch -d @1000 a/3").is(0);
+    scene.run("accept a").is(1);
+    scene.run("repair a").is(1).says("nothing like the recorded file");
+    assert_eq!(scene.read("a/3"), "sharp");
+    scene.shell("$U accept a --damaged --only 3 && $U verify a").is(0);
+}
+
+#[test]
+fn of_two_files_that_the_damage_may_be_to_neither_is_dropped() {
+    let scene = burst("first", "other");
+    scene.shell("mv a/1 a/3 && rm a/2").is(0);
+    scene.rot("a/3", 0);
+    scene.run("accept a --missing").is(1);
+    scene.run("repair a");
+    assert_eq!([scene.read("a/1"), scene.read("a/2")], ["first", "other"]);
+}
+
+#[test]
+fn a_swap_is_no_damage_and_hides_none() {
+    for take in ["accept a --edited", "tag a --update"] {
+        let scene = burst("short", "much longer");
+        let swap = "mv a/1 t && mv a/2 a/1 && mv t a/2";
+        scene
+            .shell(&format!("{swap} && $U {take} && $U verify a && {swap} && $U {take} && {swap}"))
+            .is(0);
+        scene.rot("a/1", 0);
+        scene.run(take).is(1).says("DAMAGED     1").never_says("DAMAGED     2");
+        scene.shell("$U repair a && $U verify a").is(0);
+        assert_eq!([scene.read("a/1"), scene.read("a/2")], ["much longer", "short"]);
+    }
+}
+
+#[test]
+fn a_change_of_algorithm_tells_a_move_from_damage() {
+    let scene = scene();
+    scene.shell("mv a/in/1 a/wedding && $U tag a --update -a gmac && mv a/wedding a/3").is(0);
+    scene.rot("a/3", 0);
+    scene.run("tag a --update -a cmac").is(1).says("DAMAGED     3");
+}

@@ -26,7 +26,9 @@ pub fn plan(pair: &Pair, Purpose { trusts_times, consent, retags }: Purpose) -> 
     };
     let cause = cause(sealed, facts);
     let may_be_intact = facts.size == sealed.size || facts.size == Facts::UNKNOWN_SIZE;
-    let may_be_taken = consent.takes(Change::Content(cause));
+    // What looks damaged may be another file that has taken this name, which is an edit.
+    let may_be_taken = consent.takes(Change::Content(cause))
+        || consent.edited && !may_be_intact && cause == Some(Cause::Damaged);
     let check = match may_be_intact {
         true => !trusts_times || has_new_time(sealed, facts),
         // That it differs is plain. Of damage it is worth knowing where.

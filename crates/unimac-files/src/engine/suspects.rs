@@ -69,10 +69,19 @@ impl Seen {
 pub struct Suspect {
     /// The line of the file that it was.
     pub original: Rc<Entry>,
-    /// No other content has as good a claim to be that file.
+    /// Other files that it may as well have been.
+    others: Vec<Rc<Entry>>,
+    /// There are none of those, and no other content has as good a claim to be that file.
     pub is_sure: bool,
     /// A check has seen this damage before.
     pub is_known: bool,
+}
+
+impl Suspect {
+    /// Of all the files that it may have been.
+    pub fn names(&self) -> impl Iterator<Item = &Name> {
+        self.others.iter().chain([&self.original]).map(|line| &line.name)
+    }
 }
 
 /// The files that share something, as long as they are no crowd.
@@ -225,11 +234,20 @@ impl<'a> Inquiry<'a> {
             .for_each(|found| claims.entry(Rc::as_ptr(found.1)).or_default().push(claim(found)));
         let suspect = |found @ &(index, line, is_known): &(usize, &Rc<Entry>, bool)| {
             let (strength, tags) = claim(found);
-            let is_sure = is_known
-                || claims[&Rc::as_ptr(line)]
-                    .iter()
-                    .all(|rival| rival.1 == tags || rival.0 < strength);
-            (self.new[index].0.clone(), Suspect { original: line.clone(), is_sure, is_known })
+            let first = line.kind.file().expect("only files are compared");
+            let is_as_likely = |(other, old): &(&(Rc<Entry>, bool), &Content)| {
+                let is_alike = old.size == first.size && old.tags != first.tags;
+                !is_known && is_alike && other.1 && !is_intact(other, &old.tags)
+            };
+            let others = self.originals(index).filter(is_as_likely);
+            let others = Vec::from_iter(others.map(|(other, _)| other.0.clone()));
+            let is_best = |rival: &(_, _)| rival.1 == tags || rival.0 < strength;
+            let is_sure =
+                is_known || others.is_empty() && claims[&Rc::as_ptr(line)].iter().all(is_best);
+            (
+                self.new[index].0.clone(),
+                Suspect { original: line.clone(), others, is_sure, is_known },
+            )
         };
         found.iter().map(suspect).collect()
     }
@@ -371,6 +389,21 @@ mod tests {
             case.suspects(&[("a", 50, 10, b"ax"), ("b", 40, 10, b"ay")]),
             "a=photo b=photo?"
         );
+    }
+
+    #[test]
+    fn of_two_files_that_it_may_have_been_neither_is_sure() {
+        let (rotten, other) = ([("rotten", 50, 10, &b"ax"[..])], ("other", 50, 10, &b"cd"[..]));
+        let both = Case { recorded: &[other, PHOTO], ..Case::default() };
+        assert_eq!(both.suspects(&rotten), "rotten=photo?");
+        assert_eq!(Case { intact: &["other"], ..both }.suspects(&rotten), "rotten=photo");
+        for case in [
+            Case { dropped: &[other], recorded: &[PHOTO], ..Case::default() },
+            Case { recorded: &[("larger", 60, 10, b"cd"), PHOTO], ..Case::default() },
+            Case { recorded: &[("twin", 50, 10, b"ab"), PHOTO], ..Case::default() },
+        ] {
+            assert_eq!(case.suspects(&rotten), "rotten=photo");
+        }
     }
 
     #[test]

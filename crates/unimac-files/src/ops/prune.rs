@@ -6,7 +6,7 @@ use std::time::Duration;
 use crate::engine::Step;
 use crate::engine::job::Job;
 use crate::engine::report::{Observer, Report};
-use crate::error::Error;
+use crate::error::{Context, Error, ErrorKind};
 use crate::key::master::MasterKey;
 use crate::manifest::Manifest;
 use crate::model::clock;
@@ -15,7 +15,8 @@ use crate::model::name::Name;
 use crate::model::trouble::absent_as_none;
 use crate::records::old::{Item, OldRun};
 use crate::run::archive::{Archive, Request, TreeOptions};
-use crate::run::site::Intent;
+use crate::run::lost;
+use crate::run::site::{Intent, Site};
 use crate::source::place::Place;
 use crate::transfer::inventory::Workplace;
 use crate::transfer::staging::unwritable;
@@ -69,7 +70,6 @@ pub fn prune(
     let intent = if options.dry_run { Intent::Read } else { Intent::Write };
     let archive =
         Archive::open("prune", data, intent, Request { key, options: &options.tree, observer })?;
-    archive.refuse_unfinished()?;
     let (run, records) = (archive.run()?, &archive.records);
     let folder = archive.site.to_write(Some(&archive.manifest))?;
     let place = Workplace {
@@ -133,7 +133,7 @@ pub fn prune(
             } else if !options.dry_run && !freed.is_empty() {
                 // The list goes last, so that a kill leaves no file that it does not name.
                 folder.remove_emptied(freed.iter());
-                crate::error::Context::cannot(folder.target.sync(), "sync", data)?;
+                folder.target.sync().cannot("sync", data)?;
                 let lines = old.lines().collect::<Result<Vec<_>, _>>()?.into_iter();
                 folder.write_list(
                     records.envelope,
@@ -145,6 +145,30 @@ pub fn prune(
         Ok(())
     })?;
     Ok(PruneReport { report, files, younger })
+}
+
+/// For a place that is behind, the newest manifest. That may record again what was set aside here.
+fn newest(archive: &Archive<'_>) -> Result<Option<Manifest>, Error> {
+    let (Archive { site, manifest, request, .. }, own) = (archive, archive.manifest.generation());
+    let Some((number, tree)) =
+        archive.standing.newest.filter(|&newest| newest > own.number).zip(manifest.header.tree)
+    else {
+        return Ok(None);
+    };
+    let of_others = archive.other_places().into_iter().filter_map(|other| {
+        Site::open(&other, None, Intent::Read).ok()?.read_manifest(request.key).ok()
+    });
+    let is_newest = |it: &Manifest| {
+        it.header.tree == Some(tree) && it.header.is_complete() && it.generation().number >= number
+    };
+    let spares = lost::spares(site, tree, *request).map(|(spare, _)| spare);
+    spares.chain(of_others).find(is_newest).map(Some).ok_or_else(|| {
+        ErrorKind::Usage.because(format!(
+            "{} is behind, and generation {number} may need what was set aside there; \
+             plug in a place that has that generation",
+            site.data
+        ))
+    })
 }
 
 /// The recorded files that are not good in the place, among those that some item may be a version of.
@@ -181,7 +205,9 @@ impl AtRisk {
             .follows
             .as_ref()
             .and_then(|_| archive.records.generation_of(&archive.manifest));
-        let lines = [&archive.manifest].into_iter().chain(&whole).flat_map(Manifest::entries);
+        let newest = newest(archive)?;
+        let manifests = [&archive.manifest].into_iter().chain(&whole).chain(&newest);
+        let lines = manifests.flat_map(Manifest::entries);
         let steps = lines.filter_map(|line| match line {
             Ok(Entry { name, kind: Kind::File(content), .. }) if is_concerned(&name, &content) => {
                 let facts = place

@@ -1,6 +1,7 @@
 //! `restore`: the tree, or a part of it, as it was at an earlier generation.
 
 use std::fs;
+use std::path::Component;
 use std::str::FromStr;
 use std::time::SystemTime;
 
@@ -16,7 +17,7 @@ use crate::engine::{Hasher, threads_for};
 use crate::error::{Context, Error, ErrorKind};
 use crate::key::master::MasterKey;
 use crate::manifest::{Header, Manifest, Writer};
-use crate::model::filter::{Filter, Parts};
+use crate::model::filter::{Filter, OWN_FOLDER, Parts};
 use crate::model::name::Name;
 use crate::records::folder::PLACE;
 use crate::records::places::Reach;
@@ -171,7 +172,10 @@ fn generation_at(archive: &Archive<'_>, at: When, keys: &[&MasterKey]) -> Result
             "has only a manifest of format 1 for that time, which has no pieces to find",
         )),
         _ if steps.is_empty() => Ok(newest),
-        _ => records.go_back(&newest, steps, keys),
+        _ => records.go_back(&newest, steps, keys).map_err(|error| match error.kind() {
+            ErrorKind::WrongKey => missing(&format!("needs --old-key: {error}")),
+            _ => error,
+        }),
     }
 }
 
@@ -263,7 +267,12 @@ impl Restore<'_> {
     /// The result is plain files, and no place that is looked after. A whole tree gets its manifest.
     fn elsewhere(&self, to: &Place) -> Result<Copied, Error> {
         let Archive { site: from, request, .. } = self.archive;
+        let is_own = |part: Component<'_>| part.as_os_str() == OWN_FOLDER;
         let mut site = match to {
+            Place::Path(path) if spelling::resolved(path).components().any(is_own) => {
+                let why = format!("cannot restore to {to}: {OWN_FOLDER} is for unimac's own use");
+                return Err(ErrorKind::Usage.because(why));
+            }
             Place::Path(path) if from.is_tree && !path.exists() => {
                 refuse_unmounted(path, Some(&self.archive.records), *request)?;
                 match self.dry_run {

@@ -54,6 +54,7 @@ pub fn status(
         let moves = strays.moves();
         moves.findings().for_each(|(_, finding)| tally.tell(finding));
         tally.add_moves(&strays, &moves, run.piece_size(), |_| true);
+        tally.demand_all_chosen();
         survey.check(tally, data)
     })
 }

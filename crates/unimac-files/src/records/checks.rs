@@ -26,6 +26,9 @@ pub struct Checks {
     /// What damage has looked like. It stays after a repair, since it may have been copied.
     pub seen: Vec<Seen>,
     pub doubts: BTreeSet<Doubt>,
+    /// Files that were given the line of another, on no more evidence than their time.
+    #[serde(default)]
+    pub guesses: BTreeSet<Doubt>,
 }
 
 /// One pass of `scrub` over a tree, or over some parts of it.

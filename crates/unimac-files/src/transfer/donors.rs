@@ -325,8 +325,10 @@ struct PlaceSupply<'a> {
     donor: &'a PlaceDonor<'a>,
     reader: Option<Box<dyn Reader + 'a>>,
     /// The file that was last asked for, which will likely be asked for its next piece.
-    last: Option<(Name, Option<(Facts, Option<u16>)>)>,
+    last: Option<(Name, Option<FactsAndMode>)>,
 }
+
+type FactsAndMode = (Facts, Option<u16>);
 
 impl Supply for PlaceSupply<'_> {
     fn find(

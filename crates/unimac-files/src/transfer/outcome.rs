@@ -15,7 +15,7 @@ use crate::model::name::Name;
 use crate::source::place::Place;
 
 const IN_THE_WAY: &str =
-    "something else has this name here, which unimac did not put there; it is left alone";
+    "something else has this name here, which unimac did not put there; --force sets it aside";
 
 /// What a run did to one place.
 #[derive(Clone, Debug)]

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::ruling::{Changed, Ruling};
+use super::ruling::{Changed, Ruling, find_swaps};
 use crate::engine::consent::Consent;
 use crate::engine::job::Job;
 use crate::engine::judge::{Change, Judgement};
@@ -39,6 +39,8 @@ pub struct Review<'a> {
     edits: Edits,
     /// For a run that passes each finding on at once: those that it has not called accepted.
     refused_at_once: Option<HashSet<Name>>,
+    /// Those that wait all the same, since what looks damaged may prove to have changed places.
+    deferred: HashSet<Name>,
 }
 
 /// What a review has decided, and what later runs should know of it.
@@ -46,6 +48,7 @@ pub struct Decisions {
     pub edits: Edits,
     raised: BTreeSet<Doubt>,
     cleared: BTreeSet<Doubt>,
+    guesses: Vec<Doubt>,
     /// Damage that the user has accepted as good.
     pardoned: Vec<(Name, Content)>,
 }
@@ -63,6 +66,7 @@ impl<'a> Review<'a> {
             changes: Vec::new(),
             edits: Edits::new(),
             refused_at_once: None,
+            deferred: HashSet::new(),
         }
     }
 
@@ -77,7 +81,9 @@ impl<'a> Review<'a> {
         if self.run.filter.checks(pair.name()) {
             tally.count(&pair, &judgement);
         }
-        if let Some((refused, finding)) =
+        if self.consent.edited && judgement.change == Change::Content(Some(Cause::Damaged)) {
+            self.deferred.insert(pair.name().clone());
+        } else if let Some((refused, finding)) =
             self.refused_at_once.as_mut().zip(judgement.difference.clone())
         {
             let settled = self.consent.takes(judgement.change) && !pair.is_litter();
@@ -106,6 +112,7 @@ impl<'a> Review<'a> {
         let (run, only) = (self.run, &self.run.filter.only);
         let piece_size = run.header.piece_size.expect("only format 2 is written");
         engine.read_strays(&mut self.strays)?;
+        find_swaps(&mut self.changes, &self.strays);
         let (strays, mut moves) = (&self.strays, self.strays.moves());
         let is_news = |to: usize, content: &Content| {
             moves.origin[to].is_none_or(|from| {
@@ -180,6 +187,7 @@ impl<'a> Review<'a> {
         for finding in ruling.findings {
             match &self.refused_at_once {
                 None => tally.tell(finding),
+                Some(_) if self.deferred.contains(&finding.name) => tally.tell(finding),
                 Some(refused) if finding.settled || refused.contains(&finding.name) => {}
                 Some(_) if finding.moved || finding.problem == Problem::Missing => tally.refuse(),
                 Some(_) => tally.tell(Finding { problem: Problem::Changed, ..finding }),
@@ -202,7 +210,14 @@ impl<'a> Review<'a> {
             let known = noticed.bad.remove(name);
             noticed.add_bad(name, known.unwrap_or(Bad::whole(Badness::Damaged)), seen);
         }
+        let is_guess = |name: &&Name| {
+            suspects
+                .get(name)
+                .is_some_and(|it| !it.is_known && it.original.name.base() != name.base())
+        };
+        let guesses = ruling.held.iter().filter(is_guess).filter_map(|name| new.get(name));
         Ok(Decisions {
+            guesses: guesses.filter_map(|content| Some((content.size, content.time?))).collect(),
             edits: ruling.edits,
             raised: ruling.raised,
             cleared: ruling.cleared,
@@ -227,6 +242,7 @@ impl Decisions {
             }
             // Two files may share a size and a time, so a doubt that is both cleared and raised stays.
             checks.doubts.extend(&self.raised);
+            checks.guesses.extend(&self.guesses);
         });
     }
 }

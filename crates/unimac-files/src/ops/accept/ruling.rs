@@ -9,7 +9,7 @@ use crate::engine::moves::{Moves, Stray, Strays, Unrecorded};
 use crate::engine::report::Report;
 use crate::engine::suspects::{Doubt, Suspect};
 use crate::manifest::{Edit, Edits};
-use crate::model::entry::{Content, Entry, Facts};
+use crate::model::entry::{Content, Entry, Facts, Tags};
 use crate::model::filter::Parts;
 use crate::model::finding::{Cause, Finding, Problem};
 use crate::model::name::Name;
@@ -22,15 +22,35 @@ pub struct Changed {
     pub change: Change,
     /// The line that would accept it, if it may have one and all that it needs has been read.
     new: Option<Entry>,
+    /// The tags that it is recorded with, if it was a file.
+    was: Option<Tags>,
     facts: Option<Facts>,
     finding: Finding,
+}
+
+/// A file that has the very content that another name has lost has taken this one's name, and is not
+/// damaged, although their times are the same.
+pub fn find_swaps(changes: &mut [Changed], strays: &Strays) {
+    if !changes.iter().any(|changed| changed.change == DAMAGED) {
+        return;
+    }
+    let gone = strays.missing.iter().filter_map(|line| Some(line.kind.file()?.tags.clone()));
+    let lost: HashSet<_> = changes.iter().filter_map(|it| it.was.clone()).chain(gone).collect();
+    for Changed { change, new, finding, .. } in changes.iter_mut().filter(|it| it.change == DAMAGED)
+    {
+        let content = new.as_ref().and_then(|new| new.kind.file());
+        if content.is_some_and(|content| content.size > 0 && lost.contains(&content.tags)) {
+            (*change, finding.cause) = (EDITED, Some(Cause::Edited));
+        }
+    }
 }
 
 impl Changed {
     pub fn new(pair: Pair, judgement: &Judgement, finding: Finding) -> Self {
         let new = judgement.entry(&pair, false, true).filter(|_| !pair.is_litter());
         let facts = pair.facts().cloned();
-        Self { change: judgement.change, new, facts, finding }
+        let was = pair.content().filter(|_| judgement.change != Change::Shape);
+        Self { change: judgement.change, new, was: was.map(|was| was.tags.clone()), facts, finding }
     }
 
     /// What it would come to be recorded with, unless that is known to be damage.
@@ -158,7 +178,7 @@ impl<'a> Ruling<'a> {
             Some(suspect) if suspect.is_sure && may_replace && self.only.contains(name) => {
                 self.put(Entry { name: name.clone(), ..Entry::clone(&suspect.original) });
             }
-            suspect => self.needed.extend(suspect.map(|suspect| &suspect.original.name)),
+            suspect => self.needed.extend(suspect.into_iter().flat_map(Suspect::names)),
         }
     }
 
@@ -166,7 +186,7 @@ impl<'a> Ruling<'a> {
         self.edits.insert(entry.name.clone(), Edit::Put(Box::new(entry)));
     }
 
-    pub fn on_change(&mut self, Changed { change, new, facts, finding }: &Changed) {
+    pub fn on_change(&mut self, Changed { change, new, facts, finding, .. }: &Changed) {
         let name = &finding.name;
         let decision = self.decide(name, *change, new.as_ref(), facts.as_ref());
         let is_other_file =

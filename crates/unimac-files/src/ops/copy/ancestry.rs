@@ -37,7 +37,7 @@ pub fn check(
     } else if old.tree.map_or(old.label != new.label, |tree| Some(tree) != new.tree) {
         return refusal(
             ErrorKind::Forked,
-            &format!("it is another tree, \"{}\".", printable(&old.label)),
+            &format!("it is another tree, \"{}\". Name another folder.", printable(&old.label)),
         );
     } else if old.tree.is_none() {
         return Ok(());
@@ -49,7 +49,8 @@ pub fn check(
             (steps + 1, is_descendant || parent.is_some_and(|parent| parent.id == newest));
     }
     let (only_there, only_here) = differences(copy, source)?;
-    let why = match is_descendant || steps == 0 && id.number > newest.number {
+    let is_newer = is_descendant || steps == 0 && id.number > newest.number;
+    let why = match is_newer {
         true => format!(
             "it is generation {}, and newer than the source, which is {}",
             id.number, newest.number
@@ -63,7 +64,14 @@ pub fn check(
         }
     };
     let (there, here) = (listed("the copy", &only_there), listed("the source", &only_here));
-    refusal(ErrorKind::Forked, &format!("{why}.{there}{here}"))
+    let advice = match is_newer {
+        true => "Copy in the other direction.",
+        false => {
+            "Bring what you want to keep over to the source, accept it there, and copy again. \
+             Or add --force, which sets the copy's own files aside."
+        }
+    };
+    refusal(ErrorKind::Forked, &format!("{why}.{there}{here}\n{advice}"))
 }
 
 fn is_ancestor(

@@ -51,7 +51,11 @@ pub fn manifest(
     let (base, lines) = (whole.unwrap_or(theirs), || outcome.lines(wanted(source), own, filter));
     let asked =
         if filter.only.names().is_empty() { theirs.header.parts() } else { filter.only.names() };
-    let chosen = Filter { only: Parts::new(asked.into()), ..Filter::default() };
+    // A part that is refreshed does not make up for what an earlier run has left undone.
+    let lacked = own.filter(|own| own.header.lacks() > 0 && !source.options.force);
+    let earlier = own.filter(|own| own.header.lacks() == 0).or(lacked);
+    let due = if lacked.is_some() { parts(asked, lacked) } else { asked.into() };
+    let chosen = Filter { only: Parts::new(due), ..Filter::default() };
     let (mut is_same, mut is_partial, mut lacks) =
         (true, !base.header.is_complete(), base.header.lacks());
     for both in join(base.entries(), lines()) {
@@ -76,7 +80,7 @@ pub fn manifest(
     let follows = Follows {
         seal: base.generation().seal,
         partial: is_partial.then_some(lacks),
-        only: if is_partial { parts(asked, own) } else { Vec::new() },
+        only: if is_partial { parts(asked, earlier) } else { Vec::new() },
     };
     let mut writer = Writer::new(
         &Header { follows: Some(follows), ..base.header.clone() },
@@ -94,7 +98,7 @@ fn has_all_of(held: &Entry, line: &Entry) -> bool {
 /// The parts that are chosen for a copy add up, and a copy of the whole tree stays one.
 fn parts(asked: &[Name], own: Option<&Manifest>) -> Vec<Name> {
     let before = own.map_or(&[][..], |own| own.header.parts());
-    let was_whole = own.is_some_and(|own| before.is_empty() && own.header.lacks() == 0);
+    let was_whole = own.is_some() && before.is_empty();
     let all = BTreeSet::from_iter(before.iter().chain(asked).cloned());
     let all = Parts::new(all.into_iter().collect());
     if asked.is_empty() || was_whole || all.names().iter().any(Name::is_root) {

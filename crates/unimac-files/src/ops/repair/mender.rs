@@ -1,12 +1,13 @@
 //! Deciding which paths `repair` puts back, and having that done.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 use super::RepairOptions;
+use super::likeness::is_stranger;
 use crate::engine::judge::{Change, Judgement, cause, shape_difference};
 use crate::engine::merge::Pair;
-use crate::engine::suspects::Seen;
+use crate::engine::suspects::{Doubt, Seen};
 use crate::engine::tally::Tally;
 use crate::error::Error;
 use crate::model::entry::{Entry, Kind};
@@ -17,7 +18,7 @@ use crate::run::Run;
 use crate::run::archive::Archive;
 use crate::source::place::Place;
 use crate::transfer::assemble::carry_out;
-use crate::transfer::donors::Sources;
+use crate::transfer::donors::{Needs, Sources};
 use crate::transfer::inventory::{Body, Inventory, Need, Present, Status, Wanted, Workplace};
 use crate::transfer::outcome::Fared;
 use crate::transfer::plan::{Extras, Replaces, Rules, plan};
@@ -38,6 +39,7 @@ pub struct Mender<'a> {
     sources: Sources,
     options: &'a RepairOptions,
     seen: &'a [Seen],
+    guesses: BTreeSet<Doubt>,
     cases: BTreeMap<Name, Case>,
     since: Instant,
 }
@@ -56,6 +58,7 @@ impl<'a> Mender<'a> {
             sources: Sources::new(archive, copies)?,
             options,
             seen,
+            guesses: archive.records.checks().guesses,
             cases: BTreeMap::new(),
             since: Instant::now(),
         })
@@ -97,6 +100,21 @@ impl<'a> Mender<'a> {
         }
     }
 
+    /// Whether `accept` has taken it for a damaged file by its time alone, and was plainly wrong.
+    fn is_another_file(&self, pair: &Pair, judgement: &Judgement) -> bool {
+        let judge = || {
+            let (line, facts) = (pair.sealed.as_ref()?, pair.facts()?);
+            self.guesses.get(&(facts.size, facts.time?))?;
+            let read = judgement.reading.as_ref()?.checked.as_ref()?.pieces();
+            let has_good_piece =
+                read.iter().zip(pair.content()?.tags.pieces()).any(|(a, b)| a == b);
+            let (key, scheme) = (self.archive.request.key, self.run.hasher.schemes.check);
+            let needs = Needs::new(key, scheme, [line].into_iter());
+            Some(!has_good_piece && is_stranger(line, facts, self.run, (&self.sources, &needs))?)
+        };
+        !self.options.edited && judge() == Some(true)
+    }
+
     /// Counts a path, and either passes its findings on or keeps it to be mended.
     pub fn consider(
         &mut self,
@@ -105,7 +123,12 @@ impl<'a> Mender<'a> {
         tally: &mut Tally<'_>,
     ) -> Result<(), Error> {
         tally.count(&pair, &judgement);
-        let is_due = self.is_due(&pair, &judgement);
+        let mut is_due = self.is_due(&pair, &judgement);
+        if is_due && self.is_another_file(&pair, &judgement) {
+            let why = "it is nothing like the recorded file; `accept --damaged --only` records it, and `repair --edited` replaces it";
+            judgement.difference = judgement.difference.map(|finding| finding.with_detail(why));
+            is_due = false;
+        }
         let findings =
             Vec::from_iter(judgement.difference.take().into_iter().chain(judgement.failure.take()));
         match pair.sealed.zip(pair.found.and_then(|found| found.described)).filter(|_| is_due) {

@@ -1,5 +1,6 @@
 //! `repair`: mend damage from wherever each piece is still right.
 
+mod likeness;
 mod manifest;
 mod mender;
 
@@ -75,6 +76,7 @@ pub fn repair(
                 .update_checks(Reach::Everywhere, |checks| checks.learn(&run.noticed.borrow()));
         }
         result?;
+        tally.demand_all_chosen();
         if run.asked.is_empty() {
             mend_records(&archive, copies, options.dry_run, tally)
         } else {

@@ -113,6 +113,7 @@ pub fn scrub(
             Some(count) => scrub.sample(count.get(), &mut progress, tally),
         };
         result.and(progress.finish())?;
+        tally.demand_all_chosen();
         if scrub.round_complete && run.asked.is_empty() { archive.audit(tally) } else { Ok(()) }
     })?;
     let Scrub { sweep: Sweep { read, .. }, round_bytes, round_complete, sampled, .. } = scrub;

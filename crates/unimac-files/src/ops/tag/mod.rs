@@ -12,6 +12,7 @@ pub use options::{Accept, TagOptions};
 use super::accept::review::Review;
 use super::verify;
 use crate::engine::consent::Consent;
+use crate::engine::job::{Job, Notes};
 use crate::engine::judge::Judgement;
 use crate::engine::merge::Pair;
 use crate::engine::moves::Strays;
@@ -82,7 +83,7 @@ impl Tag<'_> {
     fn survey(
         &self,
         run: &Run<'_>,
-        (consent, notes): (Consent, Option<&dyn crate::engine::job::Notes>),
+        (consent, notes): (Consent, Option<&dyn Notes>),
         tally: &mut Tally<'_>,
         mut each: impl FnMut(Pair, Judgement, &mut Tally<'_>) -> Result<(), Error>,
     ) -> Result<Survey, Error> {
@@ -99,6 +100,9 @@ impl Tag<'_> {
             Some(list) => list.plan(pair, plan(pair, purpose)),
             None => plan(pair, purpose),
         };
+        // What is new can be compared with what is recorded only by the old scheme's tags.
+        let compares = purpose.retags && run.hasher.schemes.check.piece_size.is_some();
+        let plan = |pair: &Pair| plan(pair).map(|job| Job { check: job.check || compares, ..job });
         let mut engine = run.engine();
         (engine.workers, engine.notes) = (self.options.workers, notes);
         let survey = run.survey(&engine, &run.filter, plan, |pair, judgement| {
@@ -213,13 +217,20 @@ impl Tag<'_> {
         let writes_anew = has_new_settings || retags;
         run.report(|tally| {
             let mut review = Review::new(archive, &run, consent).at_once();
-            let survey = self.survey(&run, (consent, None), tally, |pair, judgement, tally| {
-                // A path has no entry only if it is gone, or if the verdict keeps the manifest unwritten.
-                let entry =
-                    writes_anew.then(|| judgement.entry(&pair, retags, consent.times)).flatten();
-                review.add(pair, judgement, tally);
-                entry.map_or(Ok(()), |entry| writer.push(&entry))
-            })?;
+            let survey =
+                self.survey(&run, (consent, None), tally, |pair, mut judgement, tally| {
+                    // A path has no entry only if it is gone, or if the verdict keeps the manifest unwritten.
+                    let entry = writes_anew
+                        .then(|| judgement.entry(&pair, retags, consent.times))
+                        .flatten();
+                    if let Some(read) =
+                        judgement.reading.as_mut().filter(|_| retags && old.header.format > 1)
+                    {
+                        read.fresh.clone_from(&read.checked);
+                    }
+                    review.add(pair, judgement, tally);
+                    entry.map_or(Ok(()), |entry| writer.push(&entry))
+                })?;
             survey.links.warn(observer);
             let mut decisions = review.conclude(&run.engine(), tally)?;
             // With no more than damage held back, the rest can still be recorded.
