@@ -57,7 +57,17 @@ struct Scene(tempfile::TempDir);
 
 impl Scene {
     fn new() -> Self {
-        let scene = Self(tempfile::tempdir().unwrap());
+        Self::within(std::env::temp_dir())
+    }
+
+    /// For the tests that sync thousands of times, which costs nothing there.
+    #[cfg(target_os = "linux")]
+    fn in_memory() -> Self {
+        Self::within("/dev/shm".into())
+    }
+
+    fn within(folder: PathBuf) -> Self {
+        let scene = Self(tempfile::tempdir_in(folder).unwrap());
         scene.write("key", KEY);
         for (name, content) in
             [("a", "alpha"), ("b", "bravo"), ("sub/twin1", "same"), ("sub/twin2", "same")]

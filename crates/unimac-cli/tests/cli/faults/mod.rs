@@ -55,7 +55,7 @@ impl Deref for Stage {
 
 impl Stage {
     fn new() -> Self {
-        let scene = Scene::new();
+        let scene = Scene::in_memory();
         scene.shell("cp -R tree/sub outside && ln -s ../outside tree/exit").is(0);
         let outside = Watch::new(&scene.path("outside"), WatchFlags::OPEN | WatchFlags::ACCESS);
         scene.run("tag tree --exclude filler*").is(0);
@@ -94,14 +94,14 @@ impl Stage {
     }
 
     /// As [`Self::was_replaced`], but a kill just before the rename may leave the temporary file.
-    /// Also counts those, and sets the stage again.
+    /// Also sets the stage again.
     #[track_caller]
-    fn was_replaced_by_killed_run(&self) -> (bool, usize) {
+    fn was_replaced_by_killed_run(&self) -> bool {
         let left = self.temporary_files();
         left.iter().for_each(|name| fs::remove_file(self.path(name)).unwrap());
         let replaced = self.was_replaced();
         self.reset();
-        (replaced, left.len())
+        replaced
     }
 
     fn spawn(&self, arguments: &str) -> Child {

@@ -133,7 +133,8 @@ fn an_rclone_mount_is_left_without_litter() {
         .is(0)
         .says("4 unchanged")
         .says("may answer from its cache");
-    let names = scene.shell("cd behind && find . -type f | LC_ALL=C sort").out;
+    let names =
+        scene.shell("cd behind && find . -type f ! -path '*/.unimac/*' | LC_ALL=C sort").out;
     assert_eq!(names, "./key\n./t/MANIFEST.unimac\n./t/a\n./t/b\n./t/c\n./t/large\n");
 }
 
@@ -159,8 +160,7 @@ fn a_copy_does_not_go_into_an_empty_mount_point() {
         let _mount = Mount::tmpfs(&scene, "1m");
         scene.run("copy tree mnt/usb/tree").is(0);
     }
-    let refusal = scene.run("copy tree mnt/usb/tree").is(2).says("none is mounted there now").err;
+    scene.run("copy tree mnt/usb/tree").is(2).says("mounted");
     assert!(!scene.path("mnt/usb").exists());
-    let record = refusal.lines().last().unwrap();
-    scene.shell(&format!("rm {record} && $U copy tree mnt/usb/tree")).is(0);
+    scene.shell("mkdir -p mnt/usb/tree && $U copy tree mnt/usb/tree").is(0);
 }

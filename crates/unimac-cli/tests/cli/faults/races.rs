@@ -172,7 +172,7 @@ fn killed_in_the_walk_and_at_times_spread_over_a_run() {
         std::thread::sleep(whole.min(Duration::from_millis(100)) * step / 32);
         child.kill().unwrap();
         let finished = child.wait().unwrap().success();
-        assert!(stage.was_replaced_by_killed_run().0 || !finished);
+        assert!(stage.was_replaced_by_killed_run() || !finished);
     }
     stage.pad();
     assert_eq!(stage.hold("tag tree --update", |child| child.kill().unwrap()).status, None);

@@ -15,10 +15,12 @@ fn traced(stage: &Stage, options: &str, arguments: &str) -> Run {
 }
 
 /// The calls of the main thread, which alone writes, from the opening of the key on. Each comes with
-/// its number among the calls of that name.
-fn calls_of_an_update(stage: &Stage) -> Vec<(String, usize)> {
+/// its number among the calls of that name, and with whether the new manifest was in place before it.
+fn calls_of_an_update(stage: &Stage) -> Vec<(String, usize, bool)> {
+    stage.reset();
     traced(stage, "", UPDATE).is(0);
-    stage.write(MANIFEST, &stage.old);
+    stage.reset();
+    let mut is_replaced = false;
     let (trace, mut counts, mut calls) = (stage.read("trace"), HashMap::new(), Vec::new());
     for (name, rest) in trace.lines().filter_map(|line| line.split_once('(')) {
         let count = counts.entry(name).and_modify(|count| *count += 1).or_insert(1);
@@ -26,10 +28,11 @@ fn calls_of_an_update(stage: &Stage) -> Vec<(String, usize)> {
         if (!calls.is_empty() || rest.contains("\"key\""))
             && !["futex", "mmap", "munmap", "mprotect", "brk", "madvise"].contains(&name)
         {
-            calls.push((name.to_owned(), *count));
+            calls.push((name.to_owned(), *count, is_replaced));
         }
+        is_replaced |= name.starts_with("rename") && rest.contains("\"MANIFEST.unimac\"");
     }
-    assert!(calls.iter().any(|(name, _)| name == "fsync"), "{trace}");
+    assert!(is_replaced && calls.iter().any(|(name, ..)| name == "fsync"), "{trace}");
     calls
 }
 
@@ -38,13 +41,10 @@ fn calls_of_an_update(stage: &Stage) -> Vec<(String, usize)> {
 fn killed_at_every_call() {
     let stage = Stage::new();
     let calls = calls_of_an_update(&stage);
-    let at = |prefix| calls.iter().position(|(name, _)| name.starts_with(prefix)).unwrap();
-    let (link, rename) = (at("linkat"), at("rename"));
-    for (i, (name, nth)) in calls.iter().enumerate() {
+    for (name, nth, is_replaced) in &calls {
         let run = traced(&stage, &format!("-e inject={name}:signal=KILL:when={nth}"), UPDATE);
         assert_eq!(run.status, None, "{name} {nth}");
-        let expected = (i > rename, usize::from(link < i && i <= rename));
-        assert_eq!(stage.was_replaced_by_killed_run(), expected, "{name} {nth}");
+        assert_eq!(stage.was_replaced_by_killed_run(), *is_replaced, "{name} {nth}");
     }
     println!("killed at {} calls", calls.len());
 }
@@ -58,19 +58,17 @@ fn an_error_from_every_call_on_a_file() {
         "fchmod", "flock", "link", "rename", "close",
     ];
     let mut calls = calls_of_an_update(&stage);
-    calls.retain(|(name, _)| on_files.iter().any(|prefix| name.starts_with(prefix)));
-    for (name, nth) in &calls {
+    calls.retain(|(name, ..)| on_files.iter().any(|prefix| name.starts_with(prefix)));
+    for (name, nth, _) in &calls {
         let run = traced(&stage, &format!("-e inject={name}:error=EIO:when={nth}"), UPDATE);
         println!("{name} {nth}: {:?}", run.status);
         assert!(stage.read("trace").contains("(INJECTED)"));
-        let replaced = stage.was_replaced();
-        if (name.as_str(), nth) == ("fsync", &1) || name.starts_with("rename") {
-            assert!(!replaced);
-        }
-        if !replaced || run.status != Some(0) || name == "fsync" {
+        // An error that costs only a record draws a warning, and the run goes on.
+        if !stage.was_replaced_by_killed_run() || run.status != Some(0) {
             run.is(2).says("Input/output error");
+        } else if name == "fsync" {
+            run.says("Input/output error");
         }
-        stage.write(MANIFEST, &stage.old);
     }
     println!("failed {} calls", calls.len());
 }

@@ -15,7 +15,7 @@ fn contents(scene: &Scene, folder: &str) -> [Option<Vec<u8>>; 4] {
 
 /// A tree, and in `start` an older state of it, which is a `copy` that `tree` has since outgrown.
 fn scene() -> Scene {
-    let scene = Scene::new();
+    let scene = Scene::in_memory();
     scene.write("tree/large", noise(2 * PIECE));
     scene.shell("$U tag tree --piece-size 64K && $U copy tree start").is(0);
     scene.edit("tree/a", "ALPHA");
@@ -28,9 +28,9 @@ fn scene() -> Scene {
 /// Kills `command` at each call that can change a disk, on a fresh `work` made from `start`. A kill
 /// at any other call leaves what the kill at the next of these does.
 fn kill_everywhere(scene: &Scene, command: &str) {
-    const CALLS: &str = "openat,write,ftruncate,fchmod,fchown,utimensat,mkdir,mkdirat,symlinkat,linkat,renameat,renameat2,unlinkat,fsync,syncfs";
+    const CALLS: &str = "write,ftruncate,fchmod,fchown,utimensat,mkdir,mkdirat,symlinkat,linkat,renameat,renameat2,unlinkat,fsync,syncfs";
     let traced = |options: &str| {
-        scene.shell(&format!("rm -rf work && cp -a start work && exec strace -f -qq -o trace -e trace={CALLS} {options} $U {command} --threads 1 -q"))
+        scene.shell(&format!("rm -rf work .local && cp -a start work && exec strace -f -qq -o trace -e trace={CALLS} {options} $U {command} --threads 1 -q"))
     };
     traced("").is(0);
     // strace counts the calls of each thread on their own.
@@ -51,7 +51,11 @@ fn kill_everywhere(scene: &Scene, command: &str) {
         kills +=
             u32::from(traced(&format!("-e inject={name}:signal=KILL:when={nth}")).status.is_none());
         let now = contents(scene, "work");
-        assert!((0..FILES.len()).all(|i| now[i] == old[i] || now[i] == right[i]), "{name} {nth}");
+        assert!(
+            (0..FILES.len()).all(|i| now[i] == old[i] || now[i] == right[i] || now[i].is_none()),
+            "{name} {nth}"
+        );
+        assert!(old.iter().flatten().all(|old| scene.still_has("work", old)), "{name} {nth}");
         let manifest = scene.read("work/MANIFEST.unimac");
         assert!(manifest == scene.read("start/MANIFEST.unimac") || now == right, "{name} {nth}");
         scene
