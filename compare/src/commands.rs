@@ -65,6 +65,13 @@ impl Scratch {
         Ok(Cost { cpu_seconds: figures[0] + figures[1], peak_mib: figures[2] / 1024.0 })
     }
 
+    /// How many bytes the calls of a script read, and how many they write.
+    pub fn bytes_moved(&self, script: &str) -> Result<[f64; 2]> {
+        let counts = self.shell(&format!("{script} > /dev/null; cat /proc/$$/io"))?;
+        let count = |name| counts.lines().find_map(|line| line.strip_prefix(name)?.parse().ok());
+        Ok([count("rchar: ").context("no count")?, count("wchar: ").context("no count")?])
+    }
+
     /// Has `make` fill `name` and tags it, unless an earlier run has.
     pub fn input(&self, name: &str, make: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
         let done = self.path.join(format!("{name}.done"));

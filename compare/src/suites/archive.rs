@@ -25,7 +25,7 @@ fn many_files(at: &Scratch, page: &mut Page) -> Result<Vec<Vec<String>>> {
     let (few, some, million) = (few?, some?, million?);
     // A thousandth of the lines differ.
     at.shell(&format!("cp {million}/MANIFEST.unimac newer"))?;
-    at.shell(&format!("mv {million}/0500 {million}/0500x; $U accept {million} -m newer; mv {million}/0500x {million}/0500"))?;
+    at.shell(&format!("mv {million}/0500 {million}/0500x; XDG_STATE_HOME=$PWD/other $U accept {million} -m newer; mv {million}/0500x {million}/0500"))?;
     let shell = |script: String| move || at.shell(&script).map(drop);
     let [status, find, verify, verify_some, diff] = best_seconds(
         3,
@@ -33,8 +33,8 @@ fn many_files(at: &Scratch, page: &mut Page) -> Result<Vec<Vec<String>>> {
         [
             &shell(format!("$U status {million}")),
             &shell(format!("find {million} -printf '%s %T@ %p\\n' > /dev/null")),
-            &shell(format!("$U verify {million}")),
-            &shell(format!("$U verify {some}")),
+            &shell(format!("$U verify --cached {million}")),
+            &shell(format!("$U verify --cached {some}")),
             &shell(format!("$U diff {million} newer || test $? = 1")),
         ],
     )?;
@@ -54,7 +54,7 @@ fn many_files(at: &Scratch, page: &mut Page) -> Result<Vec<Vec<String>>> {
             Ok(())
         };
         rename("photo-", "image-")?;
-        let reset = shell(format!("cp {tree}/MANIFEST.unimac moved"));
+        let reset = shell(format!("rm -rf state; cp {tree}/MANIFEST.unimac moved"));
         let seconds = best_seconds(3, reset, [&shell(format!("$U accept {tree} -m moved -q"))]);
         rename("image-", "photo-").and(seconds.map(|[seconds]| seconds))
     };
@@ -92,7 +92,7 @@ fn many_files(at: &Scratch, page: &mut Page) -> Result<Vec<Vec<String>>> {
         limited(
             "Memory of `verify`, a million files",
             256.0,
-            peak(format!("$U verify {million}"))?,
+            peak(format!("$U verify --cached {million}"))?,
             " MiB",
         ),
         limited(
@@ -120,7 +120,7 @@ fn a_week(at: &Scratch, page: &mut Page) -> Result<Vec<Vec<String>>> {
         [
             &shell("$U accept week -m now.unimac"),
             &shell("rhash --sha256 -r --update=now.sha256 week"),
-            &shell("$U verify week -m now.unimac || test $? = 1"),
+            &shell("$U verify --cached week -m now.unimac || test $? = 1"),
             &shell("rhash --skip-ok -c now.sha256"),
         ],
     )?;
@@ -132,7 +132,7 @@ fn a_week(at: &Scratch, page: &mut Page) -> Result<Vec<Vec<String>>> {
         ],
     );
     reset()?;
-    let read = bytes_read(at, "$U accept week -m now.unimac")?;
+    let [read, _] = at.bytes_moved("$U accept week -m now.unimac")?;
     let needed = 3e6 + at.path.join("week.unimac").metadata()?.len() as f64;
     at.shell("rm -r week")?;
     Ok(vec![limited(
@@ -143,20 +143,15 @@ fn a_week(at: &Scratch, page: &mut Page) -> Result<Vec<Vec<String>>> {
     )])
 }
 
-fn bytes_read(at: &Scratch, script: &str) -> Result<f64> {
-    let line = at.shell(&format!("{script} > /dev/null; grep rchar /proc/$$/io"))?;
-    Ok(line.trim().strip_prefix("rchar: ").context("no count")?.parse()?)
-}
-
 fn in_time(at: &Scratch) -> Result<Vec<Vec<String>>> {
     File::create(at.path.join("hole"))?.set_len(50_000_000_000)?;
-    at.shell("rm -f hole.unimac; $U tag hole --piece-size 1GiB")?;
+    at.shell("rm -rf hole.unimac state; $U tag hole --piece-size 1GiB")?;
     let once = |line: &str| best_seconds(1, || Ok(()), [&|| at.run(line)]).map(|[seconds]| seconds);
     let late = once("unimac scrub hole --for 1s --rate 100M")? - 1.0;
     let rate = (512 << 20) as f64 / once("unimac scrub films --bytes 512MiB --rate 200M")?;
 
     const LIFE: Duration = Duration::from_secs(12);
-    at.shell("rm -f resumed")?;
+    at.shell("rm -rf resumed state")?;
     let slow = "strace -f -qq -o /dev/null -e trace=pread64 -e inject=pread64:delay_enter=1000";
     let mut tracer =
         at.command(&format!("{slow} unimac tag films -m resumed --threads 1")).spawn()?;
@@ -167,7 +162,7 @@ fn in_time(at: &Scratch) -> Result<Vec<Vec<String>>> {
     let first: f64 = line.trim().strip_prefix("rchar: ").context("no count")?.parse()?;
     let speed = first / start.elapsed().as_secs_f64();
     tracer.wait()?;
-    let again = first + bytes_read(at, "$U tag films -m resumed")? - 2_f64.powi(31);
+    let again = first + at.bytes_moved("$U tag films -m resumed")?[0] - 2_f64.powi(31);
     Ok(vec![
         limited("How late `scrub --for` stops, inside a 50 GB file", 2.0, late, " s"),
         limited(

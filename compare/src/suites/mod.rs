@@ -6,6 +6,7 @@ mod channel;
 mod copies;
 mod fastest;
 mod files;
+mod history;
 mod matrix;
 mod polynomial;
 mod s3;
@@ -24,6 +25,7 @@ pub const SUITES: &[Suite] = &[
     ("files", files::run),
     ("archive", archive::run),
     ("copies", copies::run),
+    ("history", history::run),
     ("channel", channel::run),
     ("s3", s3::run),
     ("umac", umac::run),

@@ -6,6 +6,7 @@ A wrong result or too much memory fails the run. Times are only printed. Needs L
 
 import argparse
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -37,15 +38,21 @@ def report(what, costs, limit):
     return seconds
 
 
+def forget():
+    """The next `tag` is a first one."""
+    Path("manifest").unlink(missing_ok=True)
+    shutil.rmtree("state", ignore_errors=True)
+
+
 def measure(what, path, paths, *, limit=256, runs=1, update=False):
     """Times a first `tag`, a `verify`, and perhaps an update that writes."""
     where, count = [path, "-m", "manifest"], f"{paths} unchanged"
-    steps = {"tag": (["tag"], f": {paths} path"), "verify": (["verify"], count)}
+    steps = {"tag": (["tag"], f": {paths} path"), "verify": (["verify", "--cached"], count)}
     if update:
         steps["tag --update"] = (["tag", "--update", "--label", "new"], f": {paths} path")
     costs = {step: [] for step in steps}
     for _ in range(runs):
-        Path("manifest").unlink(missing_ok=True)
+        forget()
         for step, (arguments, says) in steps.items():
             costs[step].append(run(arguments + where, 0, says))
     return {step: report(f"{step}, {what}", costs[step], limit) for step in steps}
@@ -93,7 +100,7 @@ def refusals():
         report(f"refusal of {what}", [run(arguments, status, says)], 64)
 
     tree = made("small", files, 1, 1)
-    Path("manifest").unlink(missing_ok=True)
+    forget()
     run(["tag", tree, "-m", "manifest"], 0, "wrote")
     header = "".join(Path("manifest").read_text().splitlines(keepends=True)[:8])
     verify = ["verify", tree, "-m"]

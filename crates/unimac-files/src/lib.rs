@@ -77,7 +77,7 @@ pub mod internal {
     pub use crate::run::enclosing::tree_above;
     pub use crate::source::place::{MANIFEST, Store, remote};
     #[cfg(feature = "store-suite")]
-    pub use crate::source::suite::check_store;
+    pub use crate::source::suite::{check_remote, check_store};
     pub use crate::source::{
         Abilities, Attributes, Child, Draft, Fault, Holds, Lock, Over, Reader, Slot, Source, Take,
         Target, in_the_way, overtaken,

@@ -8,8 +8,14 @@ use crate::model::entry::Kind;
 use crate::model::name::Name;
 use crate::model::time::Time;
 use crate::model::trouble::Trouble;
+use crate::source::place::Remote;
 
 const TIME: Time = Time { seconds: 1_700_000_000, nanos: 0 };
+
+/// As [`check_store`], for an empty folder in a far store.
+pub fn check_remote(remote: &Remote) {
+    check_store(&*remote.0.tree().expect("it opens"));
+}
 
 /// Panics unless `store`, which is an empty folder, keeps the contract of [`Target`].
 pub fn check_store(store: &dyn Target) {

@@ -77,7 +77,7 @@ fn an_error_from_every_call_on_a_file() {
 #[ignore = "needs strace"]
 fn reads_that_fail_end_early_or_are_interrupted() {
     let stage = Stage::new();
-    stage.write("tree/b", noise(1_200_000));
+    stage.write("tree/b", noise(7_000_000));
     let run = |path: &str, fault: &str, arguments: &str| {
         let path = stage.path(path).canonicalize().unwrap();
         let run = traced(&stage, &format!("-f -P {} -e inject={fault}", path.display()), arguments);

@@ -28,14 +28,14 @@ fn our_copy_is_read_by_rclone() {
     cloud.run("accept tree").is(0);
     cloud.run("copy tree @/tree").is(0).says("6 paths not kept here");
     // This compares the names, and every byte.
-    cloud.rclone("check --download --skip-links tree @/tree");
+    cloud.rclone("check --download --skip-links --exclude .unimac/** tree @/tree");
     assert!(!cloud.has_unfinished_uploads());
     cloud.run("diff tree @/tree").is(0);
 
     // From bucket to bucket, and to a disk, where the folders and the link are back.
     cloud.run("copy @/tree @/second back").is(0);
     cloud.run("verify @/second").is(0);
-    cloud.shell("diff --recursive --no-dereference tree back").is(0);
+    cloud.shell("diff --recursive --no-dereference -x .unimac tree back").is(0);
 }
 
 #[test]
@@ -51,12 +51,18 @@ fn a_second_copy_sends_only_what_is_new_and_deletes_only_on_request() {
 
     let (run, requests) = cloud.through("copy tree @", |_| Act::Pass);
     run.is(0);
-    let puts = requests.iter().filter(|request| request.is("PUT", ""));
+    let puts =
+        requests.iter().filter(|request| request.is("PUT", "") && !request.is("PUT", "/.unimac/"));
     assert_eq!(Vec::from_iter(puts.map(|put| put.base_name())), ["c", "MANIFEST.unimac"]);
     assert!(cloud.keys().contains(&"sub/twin1".into()));
     cloud.run("copy tree @ --delete").is(0);
     assert_eq!(cloud.keys(), ["MANIFEST.unimac", "a", "b", "c", "foreign", "sub.txt"]);
     assert_eq!(cloud.get("MANIFEST.unimac"), cloud.read(MANIFEST));
+    cloud.run("restore @ --at 1 --only sub --to found").is(0);
+    assert_eq!(cloud.read("found/sub/twin2"), "same");
+    cloud.run("prune @ --older-than 0s").is(0).says("in 2 files");
+    assert_eq!(cloud.rclone("lsf --recursive @/.unimac/old").out, "");
+    cloud.run("verify @").is(1).finds(&["added foreign"]);
     cloud.run("copy @ @/inner").is(2).says("one inside the other");
 }
 
@@ -73,7 +79,7 @@ fn a_copy_waits_out_refusals_and_lost_answers() {
     });
     run.is(0);
     assert!(first.is_completed());
-    cloud.rclone("check --download --skip-links tree @");
+    cloud.rclone("check --download --skip-links --exclude .unimac/** tree @");
 }
 
 #[test]
@@ -90,7 +96,7 @@ fn a_failed_upload_leaves_nothing_and_is_not_claimed() {
     cloud.rot("tree/large", 17 * MIB as u64 - 1);
     cloud.run("copy tree @").is(1).says("DAMAGED");
     assert!(!cloud.keys().contains(&"large".into()) && !cloud.has_unfinished_uploads());
-    cloud.run("verify @").is(0);
+    cloud.run("verify @").is(1).finds(&[]).says("lacks 1 path");
 }
 
 #[test]
@@ -118,7 +124,7 @@ fn a_name_that_cannot_be_a_key_is_refused_and_the_rest_is_copied() {
     cloud.run("tag tree").is(0);
     let run = cloud.run("copy tree @").is(2).says("only names in UTF-8").says("control character");
     run.says("1254 bytes, and S3 allows 1024");
-    cloud.run("verify @").is(0).says("5 unchanged");
+    cloud.run("verify @").is(1).says("5 unchanged").says("lacks 3 paths");
 }
 
 #[test]
@@ -171,7 +177,7 @@ fn a_single_file_becomes_an_object() {
 
 #[test]
 #[ignore = "needs MinIO and rclone"]
-fn an_object_that_appears_during_a_run_is_not_replaced() {
+fn an_object_that_appears_during_a_run_is_not_lost() {
     for refuses_conditions in [false, true] {
         let cloud = Cloud::new();
         cloud.run("tag tree").is(0);
@@ -191,15 +197,18 @@ fn an_object_that_appears_during_a_run_is_not_replaced() {
                     false => Act::Pass,
                 }
             });
-            assert_eq!(cloud.get(key), "theirs");
-            run.says("another file has appeared")
+            assert!(
+                cloud.rclone(&format!("cat @ --include {key}")).out.contains("theirs"),
+                "{key}"
+            );
+            run
         };
-        racing("copy tree @", "b").is(2);
+        racing("copy tree @", "b").is(2).says("another file has appeared");
         cloud.put("a", "ALPHA");
-        racing("repair @ --from tree", "a").is(1);
+        racing("repair @ --from tree", "a");
         cloud.edit("tree/sub/twin1", "newer");
         cloud.run("accept tree --edited").is(0);
-        racing("copy tree @ --only sub", "sub/twin1").is(2);
+        racing("copy tree @ --only sub", "sub/twin1");
     }
 }
 

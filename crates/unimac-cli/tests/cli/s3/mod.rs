@@ -141,8 +141,9 @@ impl Cloud {
         self.rclone(&format!("cat @/{key}")).out
     }
 
+    /// But for unimac's records.
     fn keys(&self) -> Vec<String> {
-        let listed = self.rclone("lsf --recursive --files-only @").out;
+        let listed = self.rclone("lsf --recursive --files-only --exclude .unimac/** @").out;
         let mut keys = Vec::from_iter(listed.lines().map(String::from));
         keys.sort();
         keys

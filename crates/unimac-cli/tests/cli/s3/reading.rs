@@ -101,7 +101,9 @@ fn status_reads_nothing_and_accept_only_what_is_new() {
     let fetched = |arguments, status| {
         let (run, requests) = cloud.through(arguments, |_| Act::Pass);
         run.is(status).says("new/file");
-        let objects = requests.into_iter().filter(|request| request.is("GET", "/tree/"));
+        let objects = requests
+            .into_iter()
+            .filter(|request| request.is("GET", "/tree/") && !request.is("GET", "/.unimac/"));
         Vec::from_iter(objects.map(|get| get.base_name().to_owned()))
     };
     assert_eq!(fetched("status @/tree", 1), ["MANIFEST.unimac"]);

@@ -150,3 +150,20 @@ fn times_and_modes_pass_between_us_and_rclone() {
     cloud.run("repair by-us --from @/ours").is(0);
     assert_eq!(["by-rclone", "by-us"].map(shown), [shown("tree"), shown("tree")]);
 }
+
+#[test]
+#[ignore = "needs MinIO and rclone"]
+fn a_bucket_passes_the_suite_of_every_store() {
+    const NAME: &str = "s3::stores::a_bucket_passes_the_suite_of_every_store";
+    // A store's settings are in the environment, so the suite runs in a process of its own.
+    if std::env::var_os("UNIMAC_IN_SUITE").is_some() {
+        let unimac_files::Place::Remote(bucket) = unimac_s3::place("s3://suite/tree") else {
+            panic!("it is no bucket");
+        };
+        return unimac_files::internal::check_remote(&bucket);
+    }
+    let mut own =
+        super::with_bucket(std::process::Command::new(std::env::current_exe().unwrap()), "suite");
+    own.args(["--ignored", "--exact", NAME]).env("UNIMAC_IN_SUITE", "1");
+    crate::Runs::run(&mut own).is(0).says("1 passed");
+}
