@@ -182,9 +182,15 @@ impl Outcome {
                 ..new
             };
             let has_lapsed = |name: &Name| self.plan.inventory.lapsed.binary_search(name).is_ok();
+            // A folder of somebody's own may stand where a deleted file was. It stays, and the line goes.
+            let is_given_up = |old: &Entry, present: &Present| {
+                self.plan.extras == Extras::Deleted && present.kind.is_dir() && !old.kind.is_dir()
+            };
             let still_is = |old: &Entry| {
-                self.present(&old.name)
-                    .map_or_else(|| !has_lapsed(&old.name), |(_, is_there)| is_there)
+                self.present(&old.name).map_or_else(
+                    || !has_lapsed(&old.name),
+                    |(present, is_there)| is_there && !is_given_up(old, present),
+                )
             };
             new.filter(is_true).map(as_copied).or(old.filter(still_is))
         };

@@ -77,11 +77,11 @@ fn an_error_from_every_call_on_a_file() {
 #[ignore = "needs strace"]
 fn reads_that_fail_end_early_or_are_interrupted() {
     let stage = Stage::new();
-    stage.write("tree/b", noise(7_000_000));
+    stage.write("tree/b", noise(1_200_000));
     let run = |path: &str, fault: &str, arguments: &str| {
         let path = stage.path(path).canonicalize().unwrap();
         let run = traced(&stage, &format!("-f -P {} -e inject={fault}", path.display()), arguments);
-        assert!(stage.read("trace").contains("(INJECTED)"), "{fault}");
+        assert!(stage.read("trace").contains("(INJECTED)"), "{fault} {arguments}: {run:#?}");
         run
     };
     for (name, fault, why) in [
@@ -109,7 +109,7 @@ fn reads_that_fail_end_early_or_are_interrupted() {
     }
     run("tree/b", "pread64:error=EINTR:when=2+2", UPDATE).is(0);
     assert!(stage.was_replaced());
-    run("tree/b", "pread64:error=EIO:when=3", "verify tree").is(2).says("INCOMPLETE");
+    run("tree/b", "pread64:error=EIO:when=1", "verify tree").is(2).says("INCOMPLETE");
 }
 
 #[test]

@@ -181,7 +181,7 @@ fn an_object_that_appears_during_a_run_is_not_lost() {
     for refuses_conditions in [false, true] {
         let cloud = Cloud::new();
         cloud.run("tag tree").is(0);
-        let racing = |arguments, key| {
+        let racing = |arguments, key: &str| {
             let other_writer = Once::new();
             let (run, _) = cloud.through(arguments, |request| {
                 let is_put = request.is("PUT", "");
@@ -197,10 +197,8 @@ fn an_object_that_appears_during_a_run_is_not_lost() {
                     false => Act::Pass,
                 }
             });
-            assert!(
-                cloud.rclone(&format!("cat @ --include {key}")).out.contains("theirs"),
-                "{key}"
-            );
+            let base = key.rsplit('/').next().unwrap();
+            cloud.rclone(&format!("cat @ --include {base}")).says("theirs");
             run
         };
         racing("copy tree @", "b").is(2).says("another file has appeared");

@@ -183,9 +183,14 @@ impl<'a> Copy<'a> {
             self.remember(&new, is_news, &outcome, damage, source)?;
             report.written = is_news;
         }
+        let mut tally = Tally::new(report, observer);
+        // What this run has failed at has findings of its own.
+        if !outcome.fared.contains(&Fared::Failed) {
+            tally.demand_all_chosen();
+        }
         Ok(Copied {
             read_back: self.reads_back(),
-            ..outcome.report(&self.site.data, Tally::new(report, observer), Some(index))
+            ..outcome.report(&self.site.data, tally, Some(index))
         })
     }
 
