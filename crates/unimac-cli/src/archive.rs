@@ -26,11 +26,11 @@ pub fn accept(Accept { part, edited, missing, damaged, force, dry_run }: Accept)
     })
 }
 
-pub fn scrub(Scrub { part, time, bytes, rate, sample }: Scrub) -> Status {
+pub fn scrub(Scrub { part, time, bytes, rate, sample, against }: Scrub) -> Status {
     on_tree(Verb::Scrub, part, |path, key, tree, view| {
         let mut options = ScrubOptions::default();
         (options.tree, options.time, options.bytes) = (tree, time, bytes.map(NonZero::get));
-        (options.rate, options.sample) = (rate, sample);
+        (options.rate, options.sample, options.against) = (rate, sample, against);
         view.ends_within(time);
         let report = unimac_files::scrub(path, key, &options, view)?;
         Ok(summary::scrub(report, &view.seen(), path))

@@ -15,6 +15,7 @@ mod keys;
 mod mac;
 mod man;
 mod output;
+mod serve;
 mod status;
 mod tree;
 mod usage;
@@ -55,6 +56,7 @@ fn run(command: Command) -> Result<Status, Failure> {
         Command::Log(arguments) => return Ok(history::log(arguments)),
         Command::Restore(arguments) => return Ok(history::restore(arguments)),
         Command::Prune(arguments) => return Ok(history::prune(arguments)),
+        Command::Serve { root, append_only } => serve::run(root, append_only)?,
         Command::Keygen { file } => keys::generate(&file)?,
         Command::Mac(arguments) => mac::run(arguments, &mut output)?,
         Command::Algorithms { json } => algorithms::run(json, &mut output),

@@ -78,7 +78,7 @@ fn run_tag(arguments: &Tag, view: &View) -> Result<Report, Failure> {
     Ok(report)
 }
 
-pub fn verify(Verify { mut part, tar, reading, latest, salvage }: Verify) -> Status {
+pub fn verify(Verify { mut part, tar, reading, latest, salvage, against }: Verify) -> Status {
     let check = if tar.is_some() { unimac_files::verify_tar } else { unimac_files::verify };
     let is_cached = reading.cached || tar.is_some() || part.common.path == Place::Standard;
     part.common.path = tar.unwrap_or(part.common.path);
@@ -88,7 +88,7 @@ pub fn verify(Verify { mut part, tar, reading, latest, salvage }: Verify) -> Sta
         let mut options = VerifyOptions::default();
         (options.manifest, options.label, options.only) = (tree.manifest, tree.label, tree.only);
         (options.threads, options.state) = (tree.threads, tree.state);
-        (options.cached, options.salvage) = (reading.cached, salvage);
+        (options.cached, options.salvage, options.against) = (reading.cached, salvage, against);
         options.latest = (latest || tree.no_latest).then_some(latest);
         let report = check(path, key, &options, view)?;
         Ok(summary::verify(report, &view.seen(), is_part, is_cached))

@@ -66,15 +66,20 @@ pub mod internal {
     pub use crate::engine::job::{Job, Reading, Schemes};
     pub use crate::engine::remote::Workers;
     pub use crate::error::Flaw;
+    pub use crate::key::challenge::{Challenge, Response};
     pub use crate::key::master::algorithm_key;
     pub use crate::key::{Chunk, Scheme};
-    pub use crate::model::entry::{Described, Facts, Kind, Tags};
+    pub use crate::model::entry::{Described, Facts, Kind, PieceTag, Special, Tags};
+    pub use crate::model::finding::words_of;
     pub use crate::model::time::Time;
     pub use crate::model::trouble::Trouble;
     pub use crate::ops::message::absorb;
     pub use crate::ops::tag::has_manifest;
     pub use crate::ops::worker::read_batch;
+    pub use crate::records::folder::SUPERSEDED;
     pub use crate::run::enclosing::tree_above;
+    pub use crate::source::far::{Awaited, Far};
+    pub use crate::source::local::{draft_of, is_litter, open_folder};
     pub use crate::source::place::{MANIFEST, Store, remote};
     #[cfg(feature = "store-suite")]
     pub use crate::source::suite::{check_remote, check_store};

@@ -4,9 +4,10 @@ use std::num::NonZero;
 use std::time::Duration;
 
 use clap::Args;
+use unimac_files::Place;
 
 use super::tree::Part;
-use super::values::{duration, rate, size};
+use super::values::{duration, place, rate, size};
 
 #[derive(Args)]
 pub struct Accept {
@@ -54,4 +55,8 @@ pub struct Scrub {
     /// Check N random pieces instead, and leave the round's position as it is
     #[arg(long, value_name = "N", conflicts_with_all = ["time", "bytes"])]
     pub sample: Option<NonZero<usize>>,
+
+    /// For a place over SSH: compare it with this copy on this machine, and download nothing
+    #[arg(long, value_name = "PATH", value_parser = place(), value_hint = clap::ValueHint::AnyPath)]
+    pub against: Option<Place>,
 }

@@ -61,6 +61,7 @@ Examples:
   unimac verify photos --label 'photos 2026-12'    fail unless the manifest has this label
   unimac verify photos --only 2026/june
   unimac verify photos --cached                    let the system answer from its cache
+  unimac verify ssh://aunt/srv/photos --against photos     check every byte, and download none
   unimac verify - -m a.tar.unimac < a.tar
   zstdcat photos.tar.zst | unimac verify --tar - -m photos/MANIFEST.unimac")]
     Verify(Verify),
@@ -138,6 +139,20 @@ Examples:
     /// Free what was set aside; no other command destroys anything
     #[command(after_help = "Example:\n  unimac prune /mnt/usb/photos --older-than 90d")]
     Prune(Prune),
+
+    /// Answer a unimac on another machine, which runs this through ssh; it needs no key
+    #[command(after_help = "\
+Example, as one line of ~/.ssh/authorized_keys:
+  restrict,command=\"unimac serve --root /srv/backup --append-only\" ssh-ed25519 AAAA...")]
+    Serve {
+        /// Keep the client inside this folder
+        #[arg(long, value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
+        root: Option<PathBuf>,
+
+        /// Let it add and set aside, but never overwrite or remove
+        #[arg(long, requires = "root")]
+        append_only: bool,
+    },
 
     /// Make a new key file
     #[command(after_help = "Example:\n  unimac keygen backup.key")]

@@ -181,4 +181,9 @@ pub struct Verify {
     /// Compare what can be read of a damaged manifest; this proves nothing, and always exits 1
     #[arg(long, conflicts_with_all = ["latest", "label"])]
     pub salvage: bool,
+
+    /// For a place over SSH: compare it with this copy on this machine, and download nothing
+    #[arg(long, value_name = "PATH", value_parser = place(), value_hint = clap::ValueHint::AnyPath)]
+    #[arg(conflicts_with = "tar")]
+    pub against: Option<Place>,
 }

@@ -7,12 +7,16 @@ use clap::builder::{OsStringValueParser, PossibleValue, PossibleValuesParser, Ty
 use unimac::Algorithm;
 use unimac_files::Place;
 
-/// A path, `-`, or an `s3://` URL.
+/// A path, `-`, or an `s3://` or `ssh://` URL.
 pub fn place() -> impl TypedValueParser<Value = Place> {
     OsStringValueParser::new().try_map(|text| match text.as_encoded_bytes() {
         b"-" => Ok(Place::Standard),
         [b's' | b'S', b'3', b':', b'/', b'/', ..] => {
-            bucket(text.to_str().ok_or("S3 holds only names in UTF-8")?)
+            Ok(bucket(text.to_str().ok_or("S3 holds only names in UTF-8")?)?)
+        }
+        [b's' | b'S', b's' | b'S', b'h' | b'H', b':', b'/', b'/', ..] => {
+            let url = text.to_str().ok_or("a URL must be in UTF-8")?;
+            unimac_ssh::place(url).map_err(|error| error.to_string())
         }
         _ => Ok(text.into()),
     })
@@ -20,7 +24,7 @@ pub fn place() -> impl TypedValueParser<Value = Place> {
 
 /// The place at a URL that a record holds.
 pub fn remote(url: &str) -> Option<Place> {
-    url.starts_with("s3://").then(|| bucket(url).ok())?
+    if url.starts_with("s3://") { bucket(url).ok() } else { unimac_ssh::remotes(url) }
 }
 
 #[cfg(feature = "s3")]

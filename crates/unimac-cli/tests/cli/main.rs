@@ -36,6 +36,8 @@ mod salvage;
 mod saved;
 mod scrub;
 mod slips;
+#[cfg(target_os = "linux")]
+mod ssh;
 mod state;
 mod streams;
 mod tar;

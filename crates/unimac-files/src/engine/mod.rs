@@ -9,6 +9,7 @@
 //! with the tree. Threads list folders ahead of the walk and read files ahead of the judge, each
 //! within a window that is bounded in bytes. All else happens on the caller's thread, in order.
 
+pub mod against;
 mod answer;
 pub mod consent;
 mod crew;
@@ -96,6 +97,10 @@ impl<'a> Engine<'a> {
             workers: None,
             notes: None,
         }
+    }
+
+    pub fn with_workers(&self, workers: Option<&'a dyn Workers>) -> Self {
+        Self { workers, ..*self }
     }
 
     /// Gives `work` each path that is in the tree or in `manifest`, in order.

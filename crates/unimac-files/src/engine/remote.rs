@@ -20,6 +20,11 @@ pub trait Workers: Sync {
     /// How many batches they can read at once.
     fn width(&self) -> usize;
 
+    /// The bytes that a batch may always have, and the most that it may have.
+    fn task_sizes(&self) -> (u64, u64) {
+        (SMALL_TASK, LARGE_TASK)
+    }
+
     /// One reading for each job, in order. Many threads call this at once. An error ends the run,
     /// and no manifest is written.
     fn read(

@@ -13,7 +13,7 @@ use super::crew::{Closing, Crew, Portions};
 use super::job::{Answer, Job, Reading};
 use super::links::Links;
 use super::threads::Threads;
-use super::{Engine, Step, remote};
+use super::{Engine, Step};
 use crate::error::{Error, ErrorKind};
 use crate::model::entry::Kind;
 use crate::source::Fault;
@@ -71,7 +71,7 @@ pub fn run<T>(
         Some(workers) => {
             // Two tasks for each worker, so that one travels while the other is read.
             let threads = (2 * workers.width()).clamp(2, super::MAX_THREADS);
-            let (least, most) = (remote::SMALL_TASK, remote::LARGE_TASK);
+            let (least, most) = workers.task_sizes();
             let portions = Portions { shares: threads, least, most, low: usize::MAX };
             (threads, portions, 16 * WINDOW, Duration::from_millis(100))
         }

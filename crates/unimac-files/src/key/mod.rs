@@ -1,5 +1,6 @@
 //! The key file, the keys that are derived from it, and the tags that they make.
 
+pub mod challenge;
 pub mod master;
 pub mod piece;
 pub mod whole;
@@ -78,7 +79,7 @@ impl<'a> Chunk<'a> {
     }
 
     /// At most `len` bytes, and the rest.
-    pub(crate) fn split_at(self, len: u64) -> (Self, Self) {
+    pub fn split_at(self, len: u64) -> (Self, Self) {
         let len = len.min(self.size());
         match self {
             Self::Data(bytes) => {

@@ -8,7 +8,8 @@ use serde::de::IgnoredAny;
 use super::Records;
 use super::envelope::{Envelope, Unfit};
 use super::folder::{
-    CHECKS, FOLLOWS, HISTORY, OLD, OLD_LISTS, PLACE, README, RecordFolder, SPARE, UNFINISHED,
+    CHECKS, FOLLOWS, HISTORY, OLD, OLD_LISTS, PLACE, README, RecordFolder, SPARE, SUPERSEDED,
+    UNFINISHED,
 };
 use super::identity::{Place, README_TEXT, readme_digest};
 use super::old::{Item, List, SetAside};
@@ -16,10 +17,11 @@ use crate::engine::walk_all;
 use crate::error::{Context, Error};
 use crate::manifest::{self, Manifest};
 use crate::model::entry::{Facts, Found, Kind};
-use crate::model::filter::{Filter, Parts};
+use crate::model::filter::{Filter, OWN_FOLDER, Parts};
 use crate::model::finding::{Finding, Problem};
 use crate::model::name::{Name, below};
 use crate::source::local::is_litter;
+use crate::source::place::MANIFEST;
 
 /// Something in `.unimac` that should not be there as it is.
 pub struct Stray {
@@ -104,6 +106,12 @@ fn run_of(folder: &RecordFolder, name: &Name) -> Option<Name> {
     Some(old.join(run))
 }
 
+/// What a file in `superseded/` must pass for.
+fn superseded(path: &str) -> Option<&str> {
+    let was = path.strip_prefix(SUPERSEDED)?.strip_prefix('/')?.split_once('/')?.1;
+    if was == MANIFEST { Some(SPARE) } else { was.strip_prefix(OWN_FOLDER)?.strip_prefix('/') }
+}
+
 impl Audit<'_> {
     fn judge(&self, name: &Name, kind: &Kind<Facts>) -> Option<Oddity> {
         let path = below(name.as_bytes(), self.folder.root.as_bytes())?;
@@ -111,6 +119,7 @@ impl Audit<'_> {
         let fit_if = |is_ours: bool| if is_ours { Ok(()) } else { Err(Unfit::Foreign) };
         let fitness = match (kind, run_of(self.folder, name)) {
             (Kind::Dir, Some(run)) => fit_if(self.listed.contains_key(&run)),
+            (Kind::Dir, None) if path.split('/').next() == Some(SUPERSEDED) => Ok(()),
             (Kind::Dir, None) => {
                 fit_if(["", HISTORY, FOLLOWS, CHECKS, OLD, OLD_LISTS].contains(&path))
             }
@@ -129,6 +138,7 @@ impl Audit<'_> {
 
     fn check_file(&self, path: &str, facts: &Facts) -> Result<(), Unfit> {
         let text = self.folder.read_file(path, facts)?;
+        let path = superseded(path).unwrap_or(path);
         let is_intact = match path {
             README => {
                 let place = || self.folder.load::<Place>(self.envelope, PLACE).ok()?;

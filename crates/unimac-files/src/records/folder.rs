@@ -27,6 +27,9 @@ pub const FOLLOWS: &str = "follows";
 pub const CHECKS: &str = "checks";
 pub const OLD: &str = "old";
 pub const OLD_LISTS: &str = "old-lists";
+/// Where an append-only server keeps the manifests and records that a client has replaced: each under
+/// its path in the tree, in a folder of its own.
+pub const SUPERSEDED: &str = "superseded";
 
 /// Paths in it are text that unimac has chosen, relative to it.
 #[derive(Clone)]
@@ -73,7 +76,8 @@ impl RecordFolder {
     pub fn is_ours(&self) -> bool {
         let known = [README, PLACE, SPARE, UNFINISHED, HISTORY, FOLLOWS, CHECKS, OLD, OLD_LISTS];
         let is_known = |name: &[u8]| {
-            known.iter().any(|known| known.as_bytes() == name) || is_litter(&self.root.join(name))
+            known.iter().chain([&SUPERSEDED]).any(|known| known.as_bytes() == name)
+                || is_litter(&self.root.join(name))
         };
         self.target
             .list(&self.root)
@@ -109,8 +113,9 @@ impl RecordFolder {
     }
 
     pub fn read_file(&self, path: &str, facts: &Facts) -> Result<Text, Unfit> {
-        let grows =
-            [SPARE, UNFINISHED, HISTORY, FOLLOWS, OLD_LISTS].iter().any(|p| path.starts_with(p));
+        let grows = [SPARE, UNFINISHED, HISTORY, FOLLOWS, OLD_LISTS, SUPERSEDED]
+            .iter()
+            .any(|p| path.starts_with(p));
         if facts.size > if grows { MAX_LEN } else { MAX_JSON } {
             return Err(Unfit::TooLarge);
         }

@@ -10,6 +10,7 @@ pub mod enclosing;
 pub mod links;
 pub mod lost;
 pub mod mounts;
+pub mod near;
 pub mod parts;
 pub mod root;
 pub mod site;

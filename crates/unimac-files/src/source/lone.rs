@@ -5,8 +5,10 @@ use std::io::{self, Read};
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::far::{Awaited, Far};
 use super::{Abilities, Attributes, Child, Draft, Fault, Over, Reader, Source, Take, Target};
 use crate::key::Chunk;
+use crate::key::challenge::Challenge;
 use crate::model::entry::{Described, Facts};
 use crate::model::filter::OWN_FOLDER;
 use crate::model::name::{Name, below};
@@ -48,6 +50,38 @@ impl Source for Lone {
 
     fn reader(&self) -> Box<dyn Reader + '_> {
         Box::new((self, self.folder.reader()))
+    }
+
+    fn far(&self) -> Option<&dyn Far> {
+        self.folder.far().map(|_| self as _)
+    }
+}
+
+const IS_FAR: &str = "it is offered as far only if its folder is";
+
+impl Far for Lone {
+    fn challenge(
+        &self,
+        (name, facts): (&Name, &Facts),
+        range: Range<u64>,
+        piece_size: u64,
+        challenge: Challenge,
+    ) -> Awaited<'_> {
+        let far = self.folder.far().expect(IS_FAR);
+        far.challenge((&self.real(name), facts), range, piece_size, challenge)
+    }
+
+    fn read_back(&self, drafts: &[&Name]) -> Vec<io::Result<bool>> {
+        self.folder.far().expect(IS_FAR).read_back(drafts)
+    }
+
+    fn rename_all(&self, moves: &[(&Name, &Name)]) -> Vec<io::Result<()>> {
+        moves.iter().map(|(from, to)| self.rename(from, to)).collect()
+    }
+
+    /// A single file has no lines for folders.
+    fn make_folders(&self, folders: &[(&Name, Option<u16>)]) -> Vec<io::Result<()>> {
+        folders.iter().map(|_| Err(io::ErrorKind::NotADirectory.into())).collect()
     }
 }
 

@@ -3,6 +3,7 @@
 
 pub mod absent;
 pub mod buffer;
+pub mod far;
 pub mod local;
 pub mod lone;
 #[cfg(test)]
@@ -37,6 +38,11 @@ pub trait Source: Send + Sync {
 
     /// A reader for one thread.
     fn reader(&self) -> Box<dyn Reader + '_>;
+
+    /// What it can do besides, if it has a program at its far end.
+    fn far(&self) -> Option<&dyn far::Far> {
+        None
+    }
 }
 
 /// The last component of a name, and what is there.
@@ -138,6 +144,11 @@ pub trait Target: Source {
     /// Begins a file of `size` bytes that is to have `name`.
     fn draft(&self, name: &Name, size: u64) -> io::Result<Box<dyn Draft + '_>>;
 
+    /// Goes on with the draft for `name` that was [left](Draft::leave), after its first `len` bytes.
+    fn resume(&self, _name: &Name, _len: u64) -> io::Result<Box<dyn Draft + '_>> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
     /// Gives a closed draft its name, in place of any file or link there.
     fn place(&self, draft: &Name, name: &Name) -> io::Result<()>;
 
@@ -232,6 +243,9 @@ pub trait Draft {
 
     /// Adds the next bytes.
     fn write(&mut self, chunk: Chunk<'_>) -> io::Result<()>;
+
+    /// Gives it up, but keeps what has been written, if the store can [resume](Target::resume).
+    fn leave(self: Box<Self>) {}
 
     /// Ends it, and says under which name it can be read back. A store that cannot rename uses the
     /// final name at once, and must then fail with [`in_the_way`] unless `over` allows what is there.

@@ -24,7 +24,7 @@ pub enum Place {
     Path(PathBuf),
     /// Standard input, or standard output for a manifest being written.
     Standard,
-    /// A prefix or an object in a store, from the crate `unimac-s3`.
+    /// A prefix or an object in a store, from the crate `unimac-s3` or `unimac-ssh`.
     Remote(Remote),
 }
 

@@ -6,6 +6,7 @@ use std::io;
 use super::file_mode;
 use super::staging::Silent;
 use super::twins::{Clash, Spelling, Twins};
+use crate::engine::against::Against;
 use crate::engine::job::Job;
 use crate::engine::judge::{has_new_time, shape_difference};
 use crate::engine::merge::Pair;
@@ -22,6 +23,7 @@ use crate::model::time::Time;
 use crate::model::trouble::{Trouble, absent_as_none};
 use crate::records::Records;
 use crate::records::folder::RecordFolder;
+use crate::source::Source;
 
 /// A line that the place does not hold yet.
 pub struct Wanted {
@@ -133,6 +135,17 @@ impl Inventory {
     pub fn take(
         place: Workplace<'_>,
         lines: impl Iterator<Item = Result<Entry, Error>>,
+        own: (Option<&Manifest>, &Distrust),
+        filter: &Filter,
+    ) -> Result<Self, Error> {
+        Self::take_against(place, None, lines, own, filter)
+    }
+
+    /// What a far place has in common with `near` is not downloaded.
+    pub fn take_against(
+        place: Workplace<'_>,
+        near: Option<&dyn Source>,
+        lines: impl Iterator<Item = Result<Entry, Error>>,
         (own, distrust): (Option<&Manifest>, &Distrust),
         filter: &Filter,
     ) -> Result<Self, Error> {
@@ -185,7 +198,7 @@ impl Inventory {
             })
         })?;
         clashes.into_iter().for_each(|clash| inventory.add_clash(clash));
-        inventory.read(place, |_| true).map(|()| inventory)
+        inventory.read(place, near, |_| true).map(|()| inventory)
     }
 
     fn add(
@@ -280,11 +293,16 @@ impl Inventory {
 
     /// Adds the files in `old/` that are read now, and have content that is wanted.
     pub fn read_old(&mut self, place: Workplace<'_>) -> Result<(), Error> {
-        self.read(place, |status| status == Status::SetAside)
+        self.read(place, None, |status| status == Status::SetAside)
     }
 
     /// Reads those files of unknown content that may be of use, in the tree and in `old/`.
-    fn read(&mut self, place: Workplace<'_>, among: fn(Status) -> bool) -> Result<(), Error> {
+    fn read(
+        &mut self,
+        place: Workplace<'_>,
+        near: Option<&dyn Source>,
+        among: fn(Status) -> bool,
+    ) -> Result<(), Error> {
         let contents = || {
             self.wanted
                 .iter()
@@ -316,7 +334,11 @@ impl Inventory {
             .enumerate()
             .filter_map(|(item, present)| Some((item, is_of_use(present)?)));
         let steps = jobs.map(|(item, job)| Ok(Step { item, weight: 0, job: Some(job) }));
+        let target = &*place.folder.target;
+        let against =
+            near.and_then(|near| Against::new(target, near, place.hasher, place.observer));
         place.with_engine(|engine| {
+            let engine = engine.with_workers(against.as_ref().map(|against| against as _));
             engine.read(steps, |index, reading| {
                 let tags = reading.map(|read| {
                     read.fault.map_or(Ok(read.fresh), |fault| Err(io::Error::from(fault)))

@@ -22,6 +22,7 @@ use crate::model::name::Name;
 use crate::model::trouble::{Trouble, absent_as_none};
 use crate::records::folder::SPARE;
 use crate::records::old::{Item, SetAside, move_file};
+use crate::source::local::draft_of;
 use crate::source::pool::Pool;
 use crate::source::{Attributes, Over, Target};
 
@@ -90,7 +91,11 @@ impl<'a> Writer<'a> {
             pool,
         };
         let plan = &writer.outcome.plan;
-        plan.inventory.litter.iter().for_each(|draft| _ = writer.target().remove(draft, false));
+        let mut litter: HashSet<&Name> = plan.inventory.litter.iter().collect();
+        if writer.target().far().is_some() && !litter.is_empty() {
+            plan.writes().for_each(|(_, due)| _ = litter.remove(&draft_of(&due.entry.name)));
+        }
+        litter.into_iter().for_each(|draft| _ = writer.target().remove(draft, false));
         if let Some(Commitment { unfinished: Some(unfinished), .. }) = commitment {
             let mut names = plan.touched();
             if !names.is_empty() {
@@ -245,7 +250,8 @@ impl<'a> Writer<'a> {
     }
 
     fn make_all(&mut self, mode_of: &dyn Fn(&Name) -> Option<u16>) -> Result<(), Error> {
-        for index in 0..self.plan().steps.len() {
+        let made = self.make_far_folders(mode_of);
+        for index in (0..self.plan().steps.len()).filter(|index| !made.contains(index)) {
             let (step, name) =
                 (self.plan().steps[index], self.plan().inventory.wanted[index].entry.name.clone());
             if !matches!(step, Step::Make | Step::Adjust) || self.is_blocked(&name) {
@@ -261,6 +267,21 @@ impl<'a> Writer<'a> {
             self.go_on()?;
         }
         Ok(())
+    }
+
+    /// Makes the plain new folders without a round trip for each. One that fails is tried again alone.
+    fn make_far_folders(&mut self, mode_of: &dyn Fn(&Name) -> Option<u16>) -> HashSet<usize> {
+        let (Some(far), plan) = (self.target().far(), self.plan()) else { return HashSet::new() };
+        let lines = plan.inventory.wanted.iter().map(|wanted| &wanted.entry).enumerate();
+        let (indices, folders): (Vec<_>, Vec<_>) = lines
+            .filter(|(i, line)| plan.steps[*i] == Step::Make && line.kind.is_dir())
+            .map(|(i, line)| (i, (&line.name, line.mode.or_else(|| mode_of(&line.name)))))
+            .filter(|(_, (_, mode))| mode.is_none_or(|mode| mode & 0o700 == 0o700))
+            .unzip();
+        let results = indices.into_iter().zip(far.make_folders(&folders));
+        let made = HashSet::from_iter(results.filter_map(|(i, made)| made.ok().map(|()| i)));
+        made.iter().for_each(|&index| self.outcome.fared[index] = Fared::Written);
+        made
     }
 
     fn make(

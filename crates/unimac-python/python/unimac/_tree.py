@@ -76,6 +76,7 @@ def verify_tree(
     salvage: bool = False,
     latest: bool | None = None,
     tar: bool = False,
+    against: StrPath | None = None,
     state: StrPath | None = None,
     progress: Callable[[int], object] | None = None,
 ) -> Report:
@@ -89,6 +90,8 @@ def verify_tree(
     that. `salvage` compares what is left of a damaged manifest, which proves nothing: its report is
     always false. With `tar`, `path` is an uncompressed tar archive of the tree, with its
     manifest inside unless that is given.
+
+    A place over SSH is not downloaded as far as it agrees with the local copy `against`.
     """
     return report(_native.verify(locals()))
 
@@ -145,6 +148,7 @@ def scrub_tree(
     bytes: int | None = None,
     rate: int | None = None,
     sample: int | None = None,
+    against: StrPath | None = None,
     manifest: StrPath | None = None,
     label: str | None = None,
     only: Sequence[StrPath] = (),
@@ -158,6 +162,8 @@ def scrub_tree(
     It stops after `time` (in seconds, if a number), after `bytes`, or at the end of the round, and
     reads at most `rate` bytes a second. With `sample` it checks that many pieces instead, drawn at
     random by size. A place that is read-only, or has no `.unimac`, needs `state` for its position.
+
+    A place over SSH is not downloaded as far as it agrees with the local copy `against`.
     """
     return scrub_report(_native.scrub(locals()))
 

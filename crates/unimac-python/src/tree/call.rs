@@ -71,7 +71,9 @@ impl<'py> Call<'py> {
         // Those that do not take it refuse a place that has gone back.
         let latest = self.0.contains("latest")?.then(|| self.get::<Option<bool>>("latest"));
         options.no_latest = latest.transpose()?.flatten() == Some(false);
-        options.remotes = Some(|url| url.starts_with("s3://").then(|| bucket(url).ok())?);
+        options.remotes = Some(|url| {
+            if url.starts_with("s3://") { bucket(url).ok() } else { unimac_ssh::remotes(url) }
+        });
         Ok(options)
     }
 
@@ -81,7 +83,7 @@ impl<'py> Call<'py> {
     }
 }
 
-/// A path, or a `str` that is an `s3://` URL.
+/// A path, or a `str` that is an `s3://` or `ssh://` URL.
 pub struct Location(pub Place);
 
 impl FromPyObject<'_, '_> for Location {
@@ -94,10 +96,19 @@ impl FromPyObject<'_, '_> for Location {
                 let why = || PyValueError::new_err("S3 holds only names in UTF-8");
                 bucket(path.to_str().ok_or_else(why)?).map(Self)
             }
+            [b's' | b'S', b's' | b'S', b'h' | b'H', b':', b'/', b'/', ..] => {
+                let url =
+                    path.to_str().ok_or_else(|| PyValueError::new_err("a URL must be in UTF-8"))?;
+                unimac_ssh::place(url)
+                    .map(Self)
+                    .map_err(|error| PyValueError::new_err(error.to_string()))
+            }
             // That is what `pathlib` makes of a URL. As a copy, it would become a local folder.
-            [b's' | b'S', b'3', b':', b'/', ..] => Err(PyValueError::new_err(
-                "a URL begins s3://, and must be a str, since a Path drops one of the slashes",
-            )),
+            [b's' | b'S', b'3', b':', b'/', ..] | [b's', b's', b'h', b':', b'/', ..] => {
+                Err(PyValueError::new_err(
+                    "a URL begins s3:// or ssh://, and must be a str, since a Path drops one of the slashes",
+                ))
+            }
             _ => Ok(Self(path.into())),
         }
     }

@@ -69,6 +69,7 @@ pub fn verify(call: Call<'_>) -> PyResult<Fields<'_>> {
     options.cached = call.is_cached()?;
     options.salvage = call.get("salvage")?;
     options.latest = call.get("latest")?;
+    options.against = call.optional_place("against")?;
     let (is_tar, cluster) = (call.get("tar")?, Cluster::of(&call, &path, [&key], !options.cached)?);
     if cluster.is_some() && is_tar {
         let why = "an archive is read as one stream, so `reader` does not go with `tar`";
@@ -114,6 +115,7 @@ pub fn scrub(call: Call<'_>) -> PyResult<Fields<'_>> {
     options.bytes = call.get::<Option<NonZero<u64>>>("bytes")?.map(NonZero::get);
     options.rate = call.get("rate")?;
     options.sample = call.get("sample")?;
+    options.against = call.optional_place("against")?;
     let (report, findings) =
         run(&call, None, |observer| unimac_files::scrub(&path, &key.load()?, &options, observer))?;
     report::scrub_fields(call.py(), &report, &findings)

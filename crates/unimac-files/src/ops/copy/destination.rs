@@ -108,8 +108,14 @@ impl<'a> Copy<'a> {
     pub fn plan(&self, source: &Source<'_>) -> Result<Plan, Error> {
         let (header, options) = (&source.archive.manifest.header, source.options);
         let own = (self.own.as_ref(), &self.distrust);
-        let inventory =
-            Inventory::take(self.workplace(source), lines::wanted(source), own, &self.filter)?;
+        let near = matches!(source.run.site.data, Place::Path(_)).then_some(&*source.run.source);
+        let inventory = Inventory::take_against(
+            self.workplace(source),
+            near,
+            lines::wanted(source),
+            own,
+            &self.filter,
+        )?;
         // What a partial copy lacks has not been deleted, and nor has anything before generation 2.
         let knows_deletions =
             header.is_complete() && (header.generation != Some(1) || self.is_overruled);

@@ -102,7 +102,7 @@ fn refuse_address(path: &Path) -> Result<(), Error> {
     let first = Path::new(path.iter().next().unwrap_or_default());
     if cfg!(unix) && first.as_os_str().as_encoded_bytes().contains(&b':') && !first.exists() {
         return Err(ErrorKind::Usage.because(format!(
-            "cannot copy to {}: a copy is a folder on this machine, or s3://BUCKET/PREFIX. \
+            "cannot copy to {}: a copy is a folder on this machine, ssh://HOST/PATH, or s3://BUCKET/PREFIX. \
              For a folder with this name, put ./ before it",
             printable(path)
         )));

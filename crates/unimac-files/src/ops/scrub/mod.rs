@@ -15,6 +15,7 @@ use progress::Progress;
 use sweep::{Checked, Sweep, Want};
 
 use crate::engine::Engine;
+use crate::engine::against::Against;
 use crate::engine::noticed::Badness;
 use crate::engine::report::{Observer, Report};
 use crate::engine::tally::Tally;
@@ -24,8 +25,10 @@ use crate::model::clock;
 use crate::model::filter::{Filter, Parts};
 use crate::model::name::Name;
 use crate::records::checks::Spot;
+use crate::records::places::Reach;
 use crate::run::Run;
 use crate::run::archive::{Archive, Request, TreeOptions};
+use crate::run::near::Near;
 use crate::run::site::Intent;
 use crate::source::place::Place;
 
@@ -44,6 +47,8 @@ pub struct ScrubOptions {
     pub rate: Option<NonZero<u64>>,
     /// Check this many pieces, drawn at random by size, and leave the round's position as it is.
     pub sample: Option<NonZero<usize>>,
+    /// For a place over SSH: a copy on this machine. What is the same in both is not downloaded.
+    pub against: Option<Place>,
 }
 
 /// What a [`scrub`] found, and how far it came.
@@ -88,6 +93,7 @@ pub fn scrub(
     let archive = Archive::open("scrub", data, Intent::ReadFromDisk, request)?;
     let run = archive.run()?;
     run.demand_recorded_parts("check").and_then(|()| run.refuse_empty_tree())?;
+    let near = options.against.as_ref().map(|place| Near::open(place, &run)).transpose()?;
     let mut progress = Progress::open(&archive, run.filter.only.names(), options.sample.is_none())?;
     let (total, round_bytes) = measure(&run, &progress.round.next)?;
 
@@ -96,7 +102,13 @@ pub fn scrub(
     // At a low rate, many readers would each leave a piece unfinished.
     engine.threads =
         engine.threads.min(options.rate.map_or(usize::MAX, |rate| 1 + (rate.get() >> 25) as usize));
-    let sweep = Sweep { run: &run, engine: &engine, pace: &pace, read: 0 };
+    let mut against = near.as_ref().map(|near| near.against(&run, &pace));
+    if let (Some(against), Some(rate)) = (&mut against, options.rate) {
+        against.batch = against.batch.min(rate.get() / 4);
+    }
+    engine.workers = against.as_ref().map(|against| against as _);
+    let sweep =
+        Sweep { run: &run, engine: &engine, against: against.as_ref(), pace: &pace, read: 0 };
     let mut scrub = Scrub {
         sweep,
         options,
@@ -117,6 +129,9 @@ pub fn scrub(
         if scrub.round_complete && run.asked.is_empty() { archive.audit(tally) } else { Ok(()) }
     })?;
     let Scrub { sweep: Sweep { read, .. }, round_bytes, round_complete, sampled, .. } = scrub;
+    if let Some((besides, near)) = against.map(Against::finish).zip(near) {
+        near.conclude(besides, &archive, Reach::Everywhere);
+    }
     let confidence =
         sampled.map(|count| if read >= total { 1.0 } else { sample::confidence(count, 0.01) });
     let last_round = progress.round.last_ended.map(clock::date);

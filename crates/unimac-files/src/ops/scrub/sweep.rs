@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use super::pace::Pace;
+use crate::engine::against::Against;
 use crate::engine::judge::Change;
 use crate::engine::merge::Pair;
 use crate::engine::noticed::{Bad, Badness, damage_seen};
@@ -47,6 +48,7 @@ pub enum Want {
 pub struct Sweep<'a> {
     pub run: &'a Run<'a>,
     pub engine: &'a Engine<'a>,
+    pub against: Option<&'a Against<'a>>,
     pub pace: &'a Pace<'a>,
     /// The bytes that have been read and judged, good or bad.
     pub read: u64,
@@ -78,6 +80,7 @@ impl Sweep<'_> {
     ) -> Result<bool, Error> {
         let (run, engine, piece_size) = (self.run, self.engine, self.run.piece_size());
         let (judge, planned, is_cut) = (run.judge(filter), Cell::new(0), Cell::new(false));
+        let against = self.against;
         let cut = |pair: Pair| {
             let (pair, mut start) = (Rc::new(pair), Some(0));
             let sealed_size = pair.content().map_or(0, |content| content.size);
@@ -110,6 +113,9 @@ impl Sweep<'_> {
                     range: first..first + len(end),
                     ..checking(&pair, sealed, facts)
                 });
+                if let Some((against, job)) = against.zip(job.as_ref()) {
+                    against.expect(&pair, job);
+                }
                 let weight = if first == 0 { pair.weight() } else { 0 };
                 let item = Part {
                     pair: pair.clone(),

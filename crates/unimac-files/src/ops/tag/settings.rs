@@ -8,6 +8,7 @@ use crate::error::{Error, ErrorKind};
 use crate::key::master::MasterKey;
 use crate::manifest::{Header, is_allowed, is_piece_size};
 use crate::model::escape::printable;
+use crate::run::root::Root;
 use crate::run::site::Site;
 use crate::source::place::Place;
 
@@ -45,7 +46,9 @@ pub fn header(
         format!(
             "a piece cannot have {size} bytes: give a power of two from 64 KiB to 1 GiB, such as 8MiB"
         )
-    } else if options.modes == Some(true) && matches!(site.data, Place::Remote(_)) {
+    } else if options.modes == Some(true)
+        && matches!(&site.root, Root::Remote(store) if !store.abilities().keeps_entries)
+    {
         format!("{} keeps no permission bits", site.data)
     } else {
         return Ok(header);

@@ -6,6 +6,7 @@ use std::num::NonZero;
 use std::path::PathBuf;
 
 use crate::engine::Engine;
+use crate::engine::against::Against;
 use crate::engine::judge::Judgement;
 use crate::engine::merge::Pair;
 use crate::engine::moves::Strays;
@@ -21,6 +22,7 @@ use crate::model::entry::Kind;
 use crate::records::places::Reach;
 use crate::run::Run;
 use crate::run::archive::{Archive, Request, TreeOptions};
+use crate::run::near::Near;
 use crate::run::site::{Intent, Site};
 use crate::source::place::Place;
 
@@ -46,6 +48,8 @@ pub struct VerifyOptions<'a> {
     /// With `true`, refuse also a copy that is partial, or behind another place. With `false`, do not
     /// even refuse a place that has gone back.
     pub latest: Option<bool>,
+    /// For a place over SSH: a copy on this machine. What is the same in both is not downloaded.
+    pub against: Option<Place>,
     /// Reads the files in place of this machine's threads. No part of the stable interface.
     #[doc(hidden)]
     pub workers: Option<&'a dyn Workers>,
@@ -70,8 +74,10 @@ pub fn verify(
     let tree = options.tree();
     let archive = open(site, options, Request { key, options: &tree, observer })?;
     let (run, records) = (archive.run()?, &archive.records);
+    let near = options.against.as_ref().map(|place| Near::open(place, &run)).transpose()?;
+    let against = near.as_ref().map(|near| near.against(&run, observer));
     let mut engine = run.engine();
-    engine.workers = options.workers;
+    engine.workers = against.as_ref().map(|against| against as _).or(options.workers);
     if run.asked.is_empty() {
         observer.expects(run.manifest().bytes);
     }
@@ -79,10 +85,13 @@ pub fn verify(
     if remembers && !options.cached {
         run.noticed.borrow_mut().watched = records.checks().bad.into_keys().collect();
     }
-    run.report(|tally| {
+    let report = run.report(|tally| {
         tally.report.authenticated = !options.salvage;
         let mut strays = Strays::default();
-        let plan = |pair: &Pair| plan(pair, Purpose::default());
+        let plan = |pair: &Pair| {
+            let job = plan(pair, Purpose::default());
+            job.inspect(|job| against.iter().for_each(|against| against.expect(pair, job)))
+        };
         let survey = run.survey(&engine, &run.filter, plan, |pair, mut judgement| {
             collect(&run, &mut strays, &pair, &judgement);
             tally.add(&pair, &mut judgement, false);
@@ -101,7 +110,11 @@ pub fn verify(
             archive.audit(tally)?;
         }
         survey.check(tally, data)
-    })
+    });
+    if let Some((besides, near)) = against.map(Against::finish).zip(near) {
+        near.conclude(besides, &archive, Reach::StateOnly);
+    }
+    report
 }
 
 impl VerifyOptions<'_> {

@@ -23,6 +23,11 @@ pub fn draft_name(name: &[u8]) -> String {
     format!("{PREFIX}{:x}{SUFFIX}", base16ct::HexDisplay(&Sha256::digest(name)[..8]))
 }
 
+/// The name of the draft that is to become `name`.
+pub fn draft_of(name: &Name) -> Name {
+    name.parent().join(draft_name(name.base()).as_bytes())
+}
+
 /// Whether `name` is one that only a run which was killed leaves behind.
 pub fn is_litter(name: &Name) -> bool {
     let Some(rest) = name.base().strip_prefix(PREFIX.as_bytes()) else { return false };
@@ -62,6 +67,23 @@ impl<'a> LocalDraft<'a> {
         let (file, name) = (Some(file?), name.clone());
         Ok(Self { target, name, own, change, file, len: 0, flushed: 0 })
     }
+
+    pub fn resume(target: &'a Local, name: &Name, len: u64) -> io::Result<Self> {
+        let (mut change, last) = target.changing(name)?;
+        change.end();
+        let own = draft_name(last);
+        // Under another name too, it would be more than a draft.
+        let found = change.describe(own.as_bytes())?.0;
+        if !found.file().is_some_and(|facts| facts.size >= len && facts.inode.is_none()) {
+            return Err(io::Error::other("its draft is not as it was left"));
+        }
+        let private = Attributes { time: None, mode: Some(0o600) };
+        set(&change.open_to_adjust(own.as_bytes())?, private)?;
+        let mut file = change.open_to_write(own.as_bytes())?;
+        file.set_len(len)?;
+        io::Seek::seek(&mut file, io::SeekFrom::Start(len))?;
+        Ok(Self { target, name: name.clone(), own, change, file: Some(file), len, flushed: len })
+    }
 }
 
 impl Draft for LocalDraft<'_> {
@@ -80,6 +102,10 @@ impl Draft for LocalDraft<'_> {
             self.flushed = self.len;
         }
         Ok(())
+    }
+
+    fn leave(mut self: Box<Self>) {
+        self.file = None;
     }
 
     fn close(mut self: Box<Self>, attributes: Attributes, _: &Over) -> io::Result<Name> {

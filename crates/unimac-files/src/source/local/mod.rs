@@ -26,7 +26,7 @@ use rayon::prelude::*;
 
 #[cfg(test)]
 pub use draft::draft_name;
-pub use draft::is_litter;
+pub use draft::{draft_of, is_litter};
 pub use file::create_whole;
 use reader::LocalReader;
 use storage::Storages;
@@ -95,6 +95,12 @@ impl Root {
         let file = self.file.as_deref().filter(|_| name.is_root());
         file.map_or_else(|| name.split_last(), |file| (&[], file))
     }
+}
+
+/// The folder at `path` as a store that reads from the disk, and follows no link.
+pub fn open_folder(path: &Path) -> io::Result<Box<dyn super::Target>> {
+    let root = Root::open(path)?.filter(Root::is_tree).ok_or(io::ErrorKind::NotADirectory)?;
+    Ok(Box::new(Local::new(root, Access { from_disk: true, ..Access::default() })))
 }
 
 pub struct Local {

@@ -35,6 +35,10 @@ impl Target for Local {
         Ok(Box::new(LocalDraft::new(self, name)?))
     }
 
+    fn resume(&self, name: &Name, len: u64) -> io::Result<Box<dyn Draft + '_>> {
+        Ok(Box::new(LocalDraft::resume(self, name, len)?))
+    }
+
     fn place(&self, draft: &Name, name: &Name) -> io::Result<()> {
         let (folder, last) = self.changing(name)?;
         folder.rename(draft.base(), last).map_err(|error| refusal::of_name(last, error))?;

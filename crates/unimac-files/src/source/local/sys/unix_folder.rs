@@ -140,6 +140,10 @@ impl Folder {
         self.open_file(name, false)
     }
 
+    pub fn open_to_write(&self, name: &[u8]) -> io::Result<File> {
+        Ok(openat(self, name, FILE | OFlags::WRONLY | OFlags::NOFOLLOW, Mode::empty())?.into())
+    }
+
     /// A new file, with permission bits `mode` less the umask.
     pub fn create(&self, name: &[u8], mode: u16) -> io::Result<File> {
         let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;

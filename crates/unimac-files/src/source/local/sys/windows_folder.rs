@@ -121,6 +121,10 @@ impl Folder {
         open_to_adjust(&self.child(name)?)
     }
 
+    pub fn open_to_write(&self, name: &[u8]) -> io::Result<File> {
+        File::options().write(true).open(self.child(name)?)
+    }
+
     pub fn create(&self, name: &[u8], _mode: u16) -> io::Result<File> {
         File::create_new(self.child(name)?)
     }

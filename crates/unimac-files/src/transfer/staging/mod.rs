@@ -3,6 +3,8 @@
 //! A file gets its name only when it is on the disk and has been read back from there. One sync
 //! serves a whole batch, which is what makes small files quick.
 
+mod far;
+
 use std::io;
 use std::sync::Arc;
 
@@ -77,6 +79,10 @@ impl Destination {
         let draft = draft.close(Attributes { time: content.time, mode }, &over)?;
         let own = Some(draft.clone()).filter(|draft| *draft != self.name);
         let mut closed = Closed { to: self.clone(), draft: own, facts: Facts::default(), content };
+        if target.far().is_some() {
+            closed.facts.size = closed.content.size;
+            return Ok(closed);
+        }
         let Kind::File(facts) = target.describe(&draft)?.0 else { return Err(in_the_way()) };
         closed.facts = facts;
         Ok(closed)
@@ -100,16 +106,20 @@ impl Closed {
         match is_taken {
             true => self.to.preserve().and_then(|()| self.to.target().place(draft, name))?,
             // This also stops a file system from merging two names in a way that nobody foresaw.
-            false => {
-                self.to.target().rename(draft, name).map_err(|error| match Trouble::of(&error) {
-                    Trouble::Taken => in_the_way(),
-                    _ => error,
-                })?
-            }
+            false => self.to.target().rename(draft, name).map_err(explain_taken)?,
         }
         self.draft = None;
         Ok(())
     }
+}
+
+fn explain_taken(error: io::Error) -> io::Error {
+    if Trouble::of(&error) == Trouble::Taken { in_the_way() } else { error }
+}
+
+fn misread(name: &Name) -> Finding {
+    let finding = Finding { cause: Some(Cause::Damaged), ..Finding::new(Problem::Changed, name) };
+    finding.with_detail("it was written, and read back as something else")
 }
 
 impl Drop for Closed {
@@ -157,6 +167,9 @@ impl Batch {
                 .into_iter()
                 .for_each(|(index, closed)| done(index, Err(unwritable(&closed.to.name, &error))));
             return Ok(());
+        } else if let Some(far) = place.folder.target.far() {
+            far::settle(far, self.files, done);
+            return Ok(());
         }
         let steps = self.files.into_iter().map(|(index, closed)| {
             let job = Job::new(closed.draft.as_ref().unwrap_or(&closed.to.name), &closed.facts);
@@ -175,11 +188,7 @@ impl Batch {
                     None if tags.as_ref() != Some(&closed.content.tags) => {
                         // Where it has its name already, it must not keep it.
                         closed.draft.get_or_insert_with(|| name.clone());
-                        let finding = Finding {
-                            cause: Some(Cause::Damaged),
-                            ..Finding::new(Problem::Changed, &name)
-                        };
-                        Err(finding.with_detail("it was written, and read back as something else"))
+                        Err(misread(&name))
                     }
                     None => closed.place().map_err(|error| unwritable(&name, &error)),
                 };
