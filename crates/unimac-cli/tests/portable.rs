@@ -149,7 +149,7 @@ fn changes_are_found_and_accepted() {
     assert_eq!(scene.findings(1, "diff first.unimac photos"), expected);
     fs::rename(scene.path("photos/2026"), scene.path("photos/last year")).unwrap();
     scene.run(0, "accept photos");
-    scene.run(0, "verify photos --latest");
+    scene.run(0, "verify photos --cached");
 }
 
 #[test]
@@ -184,11 +184,75 @@ fn damage_is_found_and_mended_from_damaged_copies() {
     fs::remove_file(scene.path("photos/2026/cat.jpg")).unwrap();
     let expected = [format!("changed {FILM}"), "missing 2026/cat.jpg".into()];
     assert_eq!(scene.findings(1, "scrub photos"), expected);
-    assert_eq!(scene.findings(1, "verify photos --from-disk"), expected);
+    assert_eq!(scene.findings(1, "verify photos"), expected);
 
     scene.run(0, "repair photos --from usb --from nas");
     assert_eq!(scene.contents("photos"), good);
     scene.run(0, "scrub photos --sample 5");
+}
+
+#[test]
+fn what_a_copy_replaced_is_restored_and_then_pruned() {
+    let scene = Scene::new();
+    let first = scene.contents("photos");
+    scene.run(0, "copy photos usb");
+    scene.write("photos/notes.txt", b"rewritten");
+    fs::remove_file(scene.path(&format!("photos/{FILM}"))).unwrap();
+    scene.run(0, "accept photos --edited --missing");
+    let second = scene.contents("photos");
+    scene.run(0, "copy photos usb --delete");
+    let log: Value = serde_json::from_str(&scene.run(0, "log usb --json")).unwrap();
+    assert_eq!(log["generations"].as_array().unwrap().len(), 2);
+
+    // The copy is a known place, so it need not be named.
+    scene.run(0, "restore photos --at 1 --to found");
+    assert_eq!(scene.contents("found"), first);
+    scene.run(0, "restore photos --at 1 --to photos");
+    assert_eq!(scene.contents("photos"), first);
+    scene.run(0, "restore photos --at 2 --to photos");
+    assert_eq!(scene.contents("photos"), second);
+
+    for place in ["photos", "usb"] {
+        let set_aside = || below(&scene.path(&format!("{place}/.unimac/old")));
+        let film = set_aside().into_iter().find(|path| path.ends_with("film.mkv")).unwrap();
+        assert_eq!(fs::read(&film).unwrap(), noise(3 * PIECE + 17));
+        scene.run(0, &format!("prune {place} --older-than 0s"));
+        assert!(!film.exists());
+        scene.run(0, &format!("verify {place}"));
+    }
+}
+
+#[test]
+fn swaps_and_a_change_of_letter_case_reach_the_copy() {
+    let scene = Scene::new();
+    scene.run(0, "copy photos usb");
+    let rename = |from: &str, to: &str| {
+        let [from, to] = [from, to].map(|name| scene.path(&format!("photos/{name}")));
+        fs::rename(from, to).unwrap();
+    };
+    for (from, to) in [(FILM, "x"), ("2026/cat.jpg", FILM), ("x", "2026/cat.jpg")] {
+        rename(from, to);
+    }
+    for (from, to) in [("notes.txt", "Notes.TXT"), ("later", "Later")] {
+        rename(from, "x");
+        rename("x", to);
+    }
+    scene.run(0, "accept photos --edited --missing");
+    scene.run(0, "copy photos usb --delete");
+    assert_eq!(scene.contents("usb"), scene.contents("photos"));
+    scene.run(0, "verify usb");
+}
+
+#[test]
+fn a_lost_manifest_is_restored_from_the_spare() {
+    let scene = Scene::new();
+    let manifest = scene.read("photos/MANIFEST.unimac");
+    scene.rot("photos/MANIFEST.unimac", manifest.len() / 2);
+    scene.run(1, "verify photos");
+    scene.run(0, "repair photos");
+    fs::remove_file(scene.path("photos/MANIFEST.unimac")).unwrap();
+    scene.run(0, "repair photos");
+    assert_eq!(scene.read("photos/MANIFEST.unimac"), manifest);
 }
 
 #[test]
@@ -207,6 +271,7 @@ fn read_only_files_are_mended_replaced_and_removed() {
     scene.run(0, "accept photos --edited --missing");
     scene.run(0, "copy photos usb --delete");
     assert_eq!(scene.contents("usb"), scene.contents("photos"));
+    scene.run(0, "prune usb --older-than 0s");
     assert!(scene.is_protected("photos/notes.txt") && scene.is_protected("photos/MANIFEST.unimac"));
 }
 

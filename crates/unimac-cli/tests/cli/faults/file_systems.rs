@@ -125,3 +125,38 @@ fn a_write_protected_folder_is_refreshed_and_mended_and_stays_protected() {
     }
     scene.shell("chmod -R u+w .").is(0);
 }
+
+#[test]
+#[ignore = "mounts a file system, which needs root"]
+fn a_time_that_does_not_take_is_noticed() {
+    let scene = Scene::new();
+    scene.shell("touch -d 2100-01-01 tree/a && $U tag tree").is(0);
+    // Inodes of this size have no room for a year after 2038.
+    let script = "truncate -s 32M image && mkfs.ext4 -q -I 128 image && mount -o loop image mnt";
+    let _mount = Mount::new(&scene, script, "");
+    scene.run("copy tree mnt/t").is(0).says("has not kept the times of 1 ");
+    assert_eq!(scene.read("mnt/t/a"), "alpha");
+}
+
+#[test]
+#[ignore = "mounts a file system, which needs root"]
+fn a_file_system_inside_the_tree_that_has_no_disk_is_told_of() {
+    let scene = Scene::new();
+    let _mount = Mount::tmpfs(&scene, "1m");
+    scene.write("mnt/file", "in memory");
+    scene.run("tag . --exclude .local/").is(0);
+    let report = scene.run("verify . --json").is(0).json();
+    assert!(report["cache_caveat"].as_str().unwrap().contains("on no disk"));
+}
+
+#[test]
+#[ignore = "gives files away, which needs root"]
+fn root_leaves_unimacs_own_folder_to_the_owner_of_the_tree() {
+    let scene = Scene::new();
+    scene.shell("chown -hR 1234:5678 tree && $U tag tree && $U copy tree copy").is(0);
+    scene.rot("tree/sub/twin1", 0);
+    scene.run("repair tree --from copy").is(0);
+    let owners = scene.shell("find tree/.unimac tree/sub -printf '%U:%G\\n' | sort -u").out;
+    assert_eq!(owners, "1234:5678\n");
+    assert_eq!(scene.shell("find tree/.unimac/old -name twin1 | wc -l").out.trim(), "1");
+}

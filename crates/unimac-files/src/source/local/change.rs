@@ -8,10 +8,8 @@ use std::sync::{Arc, Mutex};
 use super::Local;
 use super::storage::Storage;
 use super::sys::{Folder, Owner, Writable};
+use crate::model::filter::OWN_FOLDER;
 use crate::model::name::Name;
-
-/// unimac's own folder, at the top of a tree.
-const OWN_FOLDER: &[u8] = b".unimac";
 
 /// A folder whose names are being changed. If it is this user's and write-protected, it is writable
 /// until this is dropped.
@@ -67,7 +65,7 @@ impl Local {
                 (folder.device()?, self.written.0.lock().expect("no holder panics"));
             written.entry(device).or_insert_with(|| folder.clone());
         }
-        let is_own = name.components().next() == Some(OWN_FOLDER);
+        let is_own = name.components().next() == Some(OWN_FOLDER.as_bytes());
         let heir = is_own.then(|| folder.heir()).flatten();
         Ok((Change { writable: Some(Writable::new(&folder)?), folder, storage, heir }, last))
     }
