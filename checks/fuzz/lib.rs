@@ -31,11 +31,15 @@ pub const ONE_THREAD: Option<NonZero<usize>> = NonZero::new(1);
 pub const FILES: [(&str, &str); 2] = [("a", "the first"), ("d/é f", "the second")];
 const SECRET: [u8; 32] = [7; 32];
 
-/// The seal for `purpose` under the key of a [`Scene`], as `docs/formats.md` defines it.
-pub fn seal(purpose: &str) -> Hmac<Sha256> {
+/// The key for `purpose` under the key of a [`Scene`], as `docs/formats.md` defines it.
+pub fn derived(purpose: &str) -> [u8; 32] {
     let (derivation, mut key) = (hkdf::Hkdf::<Sha256>::new(None, &SECRET), [0; 32]);
     derivation.expand(format!("unimac {purpose}").as_bytes(), &mut key).unwrap();
-    Hmac::new_from_slice(&key).unwrap()
+    key
+}
+
+pub fn seal(purpose: &str) -> Hmac<Sha256> {
+    Hmac::new_from_slice(&derived(purpose)).unwrap()
 }
 
 /// A small tree and a key.
@@ -66,9 +70,15 @@ impl Scene {
         self.path("tree/MANIFEST.unimac")
     }
 
+    /// Makes it a tree that has never been tagged.
+    pub fn forget(&self) {
+        _ = fs::remove_file(self.manifest());
+        _ = fs::remove_dir_all(self.path("tree/.unimac"));
+    }
+
     /// Tags the tree afresh, and returns the manifest.
     pub fn tag(&self, options: &TagOptions<'_>) -> Vec<u8> {
-        _ = fs::remove_file(self.manifest());
+        self.forget();
         assert!(tag(&self.tree, &self.key, options, &()).unwrap().written);
         fs::read(self.manifest()).unwrap()
     }

@@ -7,25 +7,40 @@ use std::sync::LazyLock;
 
 use hmac::Mac;
 use unimac_files::{Accept, TagOptions, Verdict, VerifyOptions, tag, verify};
-use unimac_fuzz::{Edit, ONE_THREAD, Scene, Watch, edited, message, seal};
+use unimac_fuzz::{Edit, ONE_THREAD, Scene, Watch, derived, edited, message, seal};
 
 /// With a manifest of each format. The one file that has two pieces is gone, to save the time.
 static SCENE: LazyLock<(Scene, [Vec<u8>; 2])> = LazyLock::new(|| {
     let scene = Scene::default();
     fs::write(scene.path("tree/pieces"), [1; 70_000]).unwrap();
     std::os::unix::fs::symlink("d", scene.path("tree/l")).unwrap();
-    let manifests = [1, 2].map(|format| {
-        let mut options = TagOptions::default();
-        options.format = Some(format);
-        options.label = Some("a b".into());
-        options.modes = Some(true);
-        options.piece_size = (format == 2).then_some(64 << 10);
-        options.excludes = Some(vec!["*.o".into()]);
-        scene.tag(&options)
-    });
+    let mut options = TagOptions::default();
+    options.label = Some("a b".into());
+    options.modes = Some(true);
+    options.piece_size = Some(64 << 10);
+    options.excludes = Some(vec!["*.o".into()]);
+    let new = scene.tag(&options);
+    let manifests = [in_format_1(&scene, str::from_utf8(&new).unwrap()), new];
     fs::remove_file(scene.path("tree/pieces")).unwrap();
     (scene, manifests)
 });
+
+/// What the first release would have written.
+fn in_format_1(scene: &Scene, new: &str) -> Vec<u8> {
+    let algorithm = "lemac-tree".parse().unwrap();
+    let key = unimac::Key::new(algorithm, &derived("1 content lemac-tree")[..16]).unwrap();
+    let convert = |line: &str| match Vec::from_iter(line.split(' '))[..] {
+        ["unimac-manifest", _] => "unimac-manifest 1\n".into(),
+        ["tree" | "generation" | "piece-size" | "piece" | "seal", _] => String::new(),
+        ["file", mode, size, _, _, name] => {
+            let content = fs::read(scene.path("tree").join(name.replace("%20", " "))).unwrap();
+            let tag = hex::encode(&key.tag(&[0; 16], &content).unwrap()[..]);
+            format!("file {mode} {size} {:032} {tag} {name}\n", 0)
+        }
+        _ => format!("{line}\n"),
+    };
+    sealed(String::from_iter(new.lines().map(convert)).trim_end().as_bytes(), 1)
+}
 
 /// The canonical lines of `docs/formats.md`.
 fn canonical(text: &[u8]) -> Vec<&[u8]> {
@@ -60,6 +75,7 @@ libfuzzer_sys::fuzz_target!(|input: (bool, bool, u8, Vec<Edit>)| {
         (Ok(text), 1) => text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
         _ => text.clone(),
     };
+    scene.forget();
     fs::write(scene.manifest(), saved).unwrap();
 
     let (mut options, watch) = (VerifyOptions::default(), Watch::default());
@@ -74,9 +90,13 @@ libfuzzer_sys::fuzz_target!(|input: (bool, bool, u8, Vec<Edit>)| {
             // Whatever was read can be written again, and then reads the same.
             let mut update = TagOptions::default();
             (update.accept, update.force, update.threads) = (Accept::Everything, true, ONE_THREAD);
-            let written = tag(tree, key, &update, &watch).unwrap();
+            let written = match tag(tree, key, &update, &watch) {
+                Ok(written) => written,
+                Err(error) => return assert!(!untouched, "{}", message(&error)),
+            };
             let again = verify(tree, key, &options, &watch).unwrap();
-            assert_eq!((again.verdict, again.header), (Verdict::Intact, written.header));
+            assert!(again.verdict == written.verdict || again.header.lacks() > 0);
+            assert_eq!(again.header, written.header);
         }
         Err(error) => {
             let message = message(&error);

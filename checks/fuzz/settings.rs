@@ -1,7 +1,6 @@
 //! A pattern, a label or a part is refused as a usage error, or else survives the manifest.
 #![no_main]
 
-use std::fs;
 use std::sync::LazyLock;
 
 use unimac_files::{ErrorKind, TagOptions, Verdict, VerifyOptions, tag, verify};
@@ -16,7 +15,7 @@ libfuzzer_sys::fuzz_target!(|edits: Vec<Edit>| {
     let (part, label, patterns) = (lines.next().unwrap(), lines.next(), Vec::from_iter(lines));
     let (Scene { tree, key, .. }, watch) = (&*SCENE, Watch::default());
 
-    _ = fs::remove_file(SCENE.manifest());
+    SCENE.forget();
     let mut options = TagOptions::default();
     (options.label, options.excludes, options.threads) =
         (label.clone(), Some(patterns), ONE_THREAD);

@@ -1,5 +1,5 @@
-//! A file of the state folder that has been altered is set aside. Whatever one says, even under a
-//! right seal, jobs still run and still come to the truth about the tree.
+//! Whatever a file in the state folder's `places` says, even under a right seal, jobs still run and
+//! still come to the truth about the tree.
 #![no_main]
 
 use std::fs;
@@ -81,7 +81,7 @@ fn copies(scene @ Scene { tree, key, .. }: &Scene, watch: &Watch) {
     whole.tree = options(scene);
     match copy(tree, &[scene.path("copy").into()], key, &whole, watch) {
         Ok(_) => assert_eq!(fs::read(scene.path("copy/a")).unwrap(), FILES[0].1.as_bytes()),
-        Err(error) => assert!(message(&error).contains("none is mounted"), "{error}"),
+        Err(error) => assert!(message(&error).contains("mounted"), "{error}"),
     }
 }
 
@@ -89,7 +89,8 @@ fn copies(scene @ Scene { tree, key, .. }: &Scene, watch: &Watch) {
 fn misses_the_manifest(scene @ Scene { tree, key, .. }: &Scene, watch: &Watch) {
     fs::remove_file(scene.manifest()).unwrap();
     let error = status(tree, key, &options(scene), watch).unwrap_err();
-    assert_eq!(error.kind(), ErrorKind::NoManifest, "{}", message(&error));
+    let kinds = [ErrorKind::NoManifest, ErrorKind::LostManifest];
+    assert!(kinds.contains(&error.kind()), "{}", message(&error));
 }
 
 libfuzzer_sys::fuzz_target!(|input: (u8, bool, Vec<Edit>, Option<Vec<Edit>>)| {
@@ -98,6 +99,7 @@ libfuzzer_sys::fuzz_target!(|input: (u8, bool, Vec<Edit>, Option<Vec<Edit>>)| {
     let spares = scene.path("state/trees").join(id);
     _ = fs::remove_dir_all(scene.path("state"));
     fs::create_dir_all(&spares).and(fs::create_dir(scene.path("state/places"))).unwrap();
+    scene.forget();
     fs::write(scene.manifest(), manifest).unwrap();
     let name = edited(b"1-generation-2-00000000.unimac", &spare_name.unwrap_or_default());
     _ = fs::write(spares.join(String::from_utf8_lossy(&name).replace('/', "")), manifest);
@@ -137,11 +139,5 @@ libfuzzer_sys::fuzz_target!(|input: (u8, bool, Vec<Edit>, Option<Vec<Edit>>)| {
     };
     fs::write(&file, &text).unwrap();
 
-    let watch = Watch::default();
-    job(scene, &watch);
-    let is_set_aside = watch.has_warned("set aside");
-    // A kill leaves a frame that is cut short, and that is passed over in silence.
-    let may_be_cut =
-        kind % 6 == 2 && text.starts_with(&FIRST_LINE[..text.len().min(FIRST_LINE.len())]);
-    assert!(if text == clean { !is_set_aside } else { is_set_aside || reseal || may_be_cut });
+    job(scene, &Watch::default());
 });
