@@ -3,7 +3,6 @@
 use std::fs;
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use hmac::{Hmac, KeyInit};
@@ -87,20 +86,12 @@ impl Scene {
 /// Checks that no finding leaves the tree, and that no message could drive a terminal.
 #[derive(Default)]
 pub struct Watch {
-    warnings: Mutex<String>,
     read: AtomicU64,
-}
-
-impl Watch {
-    pub fn has_warned(&self, words: &str) -> bool {
-        self.warnings.lock().unwrap().contains(words)
-    }
 }
 
 impl Observer for Watch {
     fn warning(&self, message: &str) {
         message.split('\n').for_each(assert_printable);
-        self.warnings.lock().unwrap().push_str(message);
     }
 
     fn found(&self, Finding { name, detail, .. }: Finding) {

@@ -76,6 +76,6 @@ pub fn export(Export { part, reading }: Export) -> Status {
         options.cached = reading.cached;
         let report =
             unimac_files::export(path, key, &options, &mut std::io::stdout().lock(), view)?;
-        Ok(transfers::export(report, &view.seen(), reading.cached))
+        Ok(transfers::export(report, &view.seen()))
     })
 }

@@ -80,7 +80,6 @@ fn run_tag(arguments: &Tag, view: &View) -> Result<Report, Failure> {
 
 pub fn verify(Verify { mut part, tar, reading, latest, salvage, against }: Verify) -> Status {
     let check = if tar.is_some() { unimac_files::verify_tar } else { unimac_files::verify };
-    let is_cached = reading.cached || tar.is_some() || part.common.path == Place::Standard;
     part.common.path = tar.unwrap_or(part.common.path);
     let verb = if salvage { Verb::Salvage } else { Verb::Verify };
     on_tree(verb, part, |path, key, tree, view| {
@@ -91,7 +90,7 @@ pub fn verify(Verify { mut part, tar, reading, latest, salvage, against }: Verif
         (options.cached, options.salvage, options.against) = (reading.cached, salvage, against);
         options.latest = (latest || tree.no_latest).then_some(latest);
         let report = check(path, key, &options, view)?;
-        Ok(summary::verify(report, &view.seen(), is_part, is_cached))
+        Ok(summary::verify(report, &view.seen(), is_part))
     })
 }
 

@@ -89,7 +89,7 @@ def test_one_file_spreads_over_workers_and_none_waits_for_another(
     def first_ends_last(function, task):
         """The first task holds its worker until the other has begun the last quarter of the file,
         which takes more tasks than are ever under way."""
-        ranges = [job[2] for job in task.items[-1]]
+        ranges = [job[2] for job in task.items[-2]]
         deadline = time.monotonic() + 60
         while ranges[0][0] == 0 and not (log / "far").exists():
             assert time.monotonic() < deadline, "the later tasks wait for the first"
@@ -146,9 +146,11 @@ def test_the_text_of_a_key_never_travels(client, submitted, tree, key_file):
         Reader(client, key_files=[text])
 
 
-def test_workers_do_not_claim_to_read_from_the_disk(client, tree, key_file):
-    with pytest.raises(ValueError, match="neither"):
-        verify_tree(tree, key_file, from_disk=True, reader=Reader(client))
+@pytest.mark.parametrize("cached", [False, True])
+def test_workers_are_told_whether_to_read_the_disk(client, submitted, tree, key_file, cached):
+    tag_tree(tree, key_file).check()
+    verify_tree(tree, key_file, cached=cached, reader=Reader(client)).check()
+    assert {task.items[-1] for _, task in submitted} == {not cached}
 
 
 def test_workers_use_their_own_keys_and_mount(client, submitted, tree, key_file, tmp_path):

@@ -7,6 +7,7 @@ import io
 import os
 import shutil
 import subprocess
+import tempfile
 from datetime import timedelta
 
 import pytest
@@ -87,10 +88,12 @@ def test_damage_is_never_recorded(tree, key_file, copy, rot, steps, name, take):
     assert (tree / name).read_bytes() == good
 
 
-def test_the_disk_is_read_unless_the_cache_is_allowed(tree, key_file, copy):
-    report = verify_tree(tree, key_file)
-    assert report.from_disk == (report.cache_caveat is None)
-    assert not verify_tree(tree, key_file, cached=True).from_disk
+@pytest.mark.filterwarnings("ignore:.*on no disk")
+def test_the_disk_is_asked_for_unless_the_cache_is_allowed(key_file):
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as tree:
+        tag_tree(tree, key_file).check()
+        assert "on no disk" in verify_tree(tree, key_file).cache_caveat
+        assert verify_tree(tree, key_file, cached=True).cache_caveat is None
 
 
 def test_a_lost_manifest_is_restored_and_not_made_anew(tree, key_file, copy, rot):

@@ -3,6 +3,7 @@
 import dataclasses
 import io
 import os
+import shutil
 import signal
 import threading
 import warnings
@@ -143,12 +144,12 @@ def test_a_state_folder_notices_an_older_manifest(tree, key_file, tmp_path, usua
     assert verify_tree(tree, key_file, state=state, latest=True, from_disk=True)
 
     manifest.write_bytes(first)
-    with pytest.warns(UserWarning, match="generation"):
-        assert verify_tree(tree, key_file, state=state)
-    with pytest.raises(MismatchError, match="generation"):
-        verify_tree(tree, key_file, state=state, latest=True)
-    with warnings.catch_warnings(action="error"):
-        assert verify_tree(tree, key_file) and tag_tree(tree, key_file, label="third").written
+    shutil.rmtree(tree / ".unimac")
+    with pytest.raises(MismatchError, match="gone back"):
+        verify_tree(tree, key_file, state=state)
+    with pytest.warns(UserWarning, match="gone back"):
+        assert verify_tree(tree, key_file, state=state, latest=False)
+    assert verify_tree(tree, key_file)
     assert not usual_state.exists()
 
 

@@ -146,7 +146,7 @@ pub fn tag(report: Report, seen: &Seen, has_list: bool) -> Ending {
     ending(report, seen, lines, members)
 }
 
-pub fn verify(report: Report, seen: &Seen, is_part: bool, is_cached: bool) -> Ending {
+pub fn verify(report: Report, seen: &Seen, is_part: bool) -> Ending {
     let (size, counts) = (BinaryBytes(report.bytes), counts(&report));
     let text = match report.verdict {
         _ if !report.authenticated => format!("UNAUTHENTICATED: {counts}"),
@@ -158,8 +158,7 @@ pub fn verify(report: Report, seen: &Seen, is_part: bool, is_cached: bool) -> En
     let mut lines = vec![Line::new(tone(report.verdict), text)];
     lines.extend(moves(&report, Verb::Verify));
     lines.extend(lacking(&report));
-    let from_disk = !is_cached && report.cache_caveat.is_none();
-    let members = json!({ "authenticated": report.authenticated, "from_disk": from_disk });
+    let members = json!({ "authenticated": report.authenticated });
     ending(report, seen, lines, members)
 }
 
@@ -285,7 +284,6 @@ pub fn scrub(scrub: ScrubReport, seen: &Seen, path: &Place) -> Ending {
         "last_round": last_round,
         "sampled": sampled,
         "confidence": confidence,
-        "from_disk": report.cache_caveat.is_none(),
     });
     let mut ending = ending(report, seen, lines, members);
     // The last line then says how to mend it.

@@ -164,7 +164,7 @@ pub fn diff(report: Report, seen: &Seen) -> Ending {
     Ending { report, lines, members }
 }
 
-pub fn export(report: Report, seen: &Seen, is_cached: bool) -> Ending {
+pub fn export(report: Report, seen: &Seen) -> Ending {
     let text = match report.verdict {
         Verdict::Intact => {
             format!("OK, {}: listed {}", BinaryBytes(report.bytes), count(report.listed, "file"))
@@ -173,6 +173,6 @@ pub fn export(report: Report, seen: &Seen, is_cached: bool) -> Ending {
     };
     let lines =
         Vec::from_iter([Line::new(tone(report.verdict), text)].into_iter().chain(lacking(&report)));
-    let members = json!({ "listed": report.listed, "from_disk": !is_cached && report.cache_caveat.is_none() });
+    let members = json!({ "listed": report.listed });
     ending(report, seen, lines, members)
 }

@@ -3,15 +3,19 @@
 use crate::copy_faults::archive;
 use crate::{MANIFEST, Scene};
 
+#[cfg(target_os = "linux")]
 #[test]
-fn verify_reads_the_disk_unless_it_is_told_not_to() {
-    let scene = Scene::tagged();
-    let from_disk = |flags| scene.run(&format!("verify tree --json {flags}")).is(0).json();
-    let report = from_disk("");
-    // The scratch folder may be in memory, and then that is said.
-    assert_eq!(report["from_disk"], report["cache_caveat"].is_null());
-    assert_eq!(from_disk("--cached")["from_disk"], false);
-    assert_eq!(from_disk("--cached --from-disk")["from_disk"], report["from_disk"]);
+fn checks_ask_for_the_disk_and_say_so_where_there_is_none() {
+    let scene = Scene::in_memory();
+    scene.run("tag tree").is(0);
+    let caveat = |flags| {
+        scene.run(&format!("verify tree --json {flags}")).is(0).json()["cache_caveat"].clone()
+    };
+    assert!(caveat("").is_string() && caveat("--cached").is_null());
+    assert_eq!(caveat("--cached --from-disk"), caveat(""));
+    scene.run("export tree").is(0).says("on no disk");
+    let quiet = scene.run("verify tree --quiet").is(0);
+    assert_eq!(quiet.out + &quiet.err, "");
 }
 
 #[test]

@@ -124,9 +124,19 @@ impl Life {
         };
         let (lines, tags) = (self.sites[site].lines(&self.key), self.tags(&bytes));
         let line = lines.get(&file).and_then(|line| line.kind.file());
-        if line.is_some_and(|line| {
-            line.tags == tags && facts.time.is_none_or(|time| line.time == Some(time))
-        }) {
+        // If a twin that is not yet recorded turns up intact, the rule takes that for the file.
+        let is_stray_twin = |(name, kind): (Name, Kind<Facts>)| {
+            let is_recorded =
+                lines.get(&name).and_then(|it| it.kind.file()).is_some_and(|it| it.tags == tags);
+            !is_recorded
+                && kind.file().is_some_and(|facts| self.sites[site].read(&name, facts) == bytes)
+        };
+        let has_stray_twin = self.sites[site].all(false).into_iter().any(is_stray_twin);
+        if !has_stray_twin
+            && line.is_some_and(|line| {
+                line.tags == tags && facts.time.is_none_or(|time| line.time == Some(time))
+            })
+        {
             let at = self.rng.usize(10..bytes.len());
             if self.rng.u8(..4) == 0 {
                 bytes.truncate(at.min(19))
