@@ -177,7 +177,9 @@ def reads() -> Iterator[str]:
 def scaling() -> Iterator[str]:
     with cached_tree(1, 4 * GIB) as (tree, key), workers(2) as two, workers(1) as one:
         unimac.tag_tree(tree, key, algorithm="hmac-sha256").check()
-        times = best_of(7, *(partial(unimac.verify_tree, tree, key, reader=r, cached=True) for r in (two, one)))
+        times = best_of(
+            7, *(partial(unimac.verify_tree, tree, key, reader=r, cached=True) for r in (two, one))
+        )
         work = "Dask `verify_tree`, two workers, one file of 4 GiB, `hmac-sha256`"
         yield ratio_row(work, "one worker", times, 1.6)
 

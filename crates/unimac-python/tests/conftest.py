@@ -107,8 +107,12 @@ def in_format_1(key_file):
         return hmac.digest(hmac.digest(b"", secret, "sha256"), info + b"\1", "sha256")[:size]
 
     def write(folder, sizes):
-        key, nonce = unimac.Key("lemac-tree", derived(b"unimac 1 content lemac-tree", 16)), bytes(16)
-        text = f"unimac-manifest 1\nalgorithm lemac-tree\nkey-id {derived(b'unimac 1 key-id', 8).hex()}\n"
+        key, nonce = (
+            unimac.Key("lemac-tree", derived(b"unimac 1 content lemac-tree", 16)),
+            bytes(16),
+        )
+        text = "unimac-manifest 1\nalgorithm lemac-tree\n"
+        text += f"key-id {derived(b'unimac 1 key-id', 8).hex()}\n"
         text += "created 2026-12-25T09:00:00Z\nlabel old\n"
         for name, size in sizes.items():
             text += f"file {size} {nonce.hex()} {key.tag(nonce, b'').hex()} {name}\n"

@@ -6,14 +6,13 @@ import os
 import shutil
 import signal
 import threading
-import warnings
 from datetime import UTC, datetime, timedelta
 
 import pytest
 from tqdm import tqdm
 
 import unimac
-from unimac import Finding, MismatchError, Move, Report, tag_tree, verify_tree
+from unimac import Finding, MismatchError, Move, tag_tree, verify_tree
 
 
 def test_a_report_names_each_difference(tree, key_file):

@@ -213,8 +213,8 @@ def repair_tree(
     """Mend damaged, unreadable and missing files, from any of `copies` that have the pieces.
 
     Each piece is checked before it is used, so a copy may be damaged too, and needs no manifest.
-    `edited` also undoes edits, and `dry_run` changes nothing. With no `copies`, the known places that
-    are there are asked. What is replaced goes to `.unimac/old`.
+    `edited` also undoes edits, and `dry_run` changes nothing. With no `copies`, the known places
+    that are there are asked. What is replaced goes to `.unimac/old`.
     """
     return report(_native.repair(locals()))
 
