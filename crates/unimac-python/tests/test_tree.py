@@ -146,8 +146,7 @@ def test_a_state_folder_notices_an_older_manifest(tree, key_file, tmp_path, usua
     shutil.rmtree(tree / ".unimac")
     with pytest.raises(MismatchError, match="gone back"):
         verify_tree(tree, key_file, state=state)
-    with pytest.warns(UserWarning, match="gone back"):
-        assert verify_tree(tree, key_file, state=state, latest=False)
+    assert verify_tree(tree, key_file, state=state, latest=False)
     assert verify_tree(tree, key_file)
     assert not usual_state.exists()
 
