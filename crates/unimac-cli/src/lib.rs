@@ -11,6 +11,7 @@ mod bench;
 mod copies;
 mod history;
 mod interrupt;
+mod keeping;
 mod keys;
 mod mac;
 mod man;
@@ -57,6 +58,8 @@ fn run(command: Command) -> Result<Status, Failure> {
         Command::Restore(arguments) => return Ok(history::restore(arguments)),
         Command::Prune(arguments) => return Ok(history::prune(arguments)),
         Command::Serve { root, append_only } => serve::run(root, append_only)?,
+        Command::Keep(arguments) => return Ok(keeping::keep(arguments)),
+        Command::Health(arguments) => return Ok(keeping::health(arguments)),
         Command::Keygen { file } => keys::generate(&file)?,
         Command::Mac(arguments) => mac::run(arguments, &mut output)?,
         Command::Algorithms { json } => algorithms::run(json, &mut output),

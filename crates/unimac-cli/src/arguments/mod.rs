@@ -3,6 +3,7 @@
 mod archive;
 mod copies;
 mod history;
+mod keeping;
 mod tree;
 mod values;
 
@@ -12,6 +13,7 @@ pub use archive::{Accept, Scrub};
 use clap::{Args, Parser, Subcommand};
 pub use copies::{Copy, Diff, Export, Repair};
 pub use history::{Prune, Restore};
+pub use keeping::{Demands, Health, Keep};
 pub use tree::{Common, Part, Shared, Tag, Verify};
 use unimac::Algorithm;
 use unimac_files::Place;
@@ -153,6 +155,27 @@ Example, as one line of ~/.ssh/authorized_keys:
         #[arg(long, requires = "root")]
         append_only: bool,
     },
+
+    /// Do the routine: accept, copy, scrub and mend, on every place that is there
+    #[command(after_help = "\
+A place is known from its first copy. One that is away is no failure until it is overdue.
+With --quiet nothing is printed while all is well, so cron sends mail only when it should.
+
+Examples:
+  unimac keep photos --for 2h --quiet
+  unimac keep photos /mnt/usb/photos --for 2h      also make this copy, if it is not known yet
+  unimac keep photos --edited --missing --copies 3")]
+    Keep(Keep),
+
+    /// Show every place: how current, how whole, how lately checked; and read no content
+    #[command(after_help = "\
+It exits 1 if damage is known, a place is overdue or has gone back, or a file has too few copies.
+
+Examples:
+  unimac health photos --copies 3
+  unimac health photos --html report.html
+  unimac health photos --forget /mnt/dead/photos")]
+    Health(Health),
 
     /// Make a new key file
     #[command(after_help = "Example:\n  unimac keygen backup.key")]

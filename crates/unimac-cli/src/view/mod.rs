@@ -2,6 +2,7 @@
 
 pub mod history;
 mod json;
+pub mod keeping;
 mod lines;
 mod progress;
 mod seen;
@@ -38,6 +39,8 @@ pub enum Verb {
     Log,
     Restore,
     Prune,
+    Keep,
+    Health,
 }
 
 /// How a run that came to its end is shown.
@@ -65,8 +68,9 @@ pub struct View {
 impl View {
     pub fn new(verb: Verb, arguments: &Shared, path: &Place, output: Output) -> Arc<Self> {
         let &Shared { quiet, json, .. } = arguments;
-        let progress = Progress::new()
-            .filter(|_| !quiet && !matches!(verb, Verb::Status | Verb::Diff | Verb::Log));
+        let progress = Progress::new().filter(|_| {
+            !quiet && !matches!(verb, Verb::Status | Verb::Diff | Verb::Log | Verb::Health)
+        });
         let (copies, is_interrupted, is_closed) = Default::default();
         let (path, screen) = (path.to_string(), Mutex::new((output, Seen::default())));
         let view = Arc::new(Self {
@@ -185,6 +189,8 @@ impl Observer for View {
         self.print(|output, seen| {
             if self.json {
                 json::finding(output, &finding, (&path, copy), settles, seen.all.total() == 0);
+            } else if self.verb == Verb::Keep {
+                // Its summary names the first few.
             } else if self.verb == Verb::Tag || !(finding.moved || finding.settled && self.quiet) {
                 lines::finding(&finding, &in_full, self.verb).print(output);
             }

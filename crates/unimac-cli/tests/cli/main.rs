@@ -16,6 +16,7 @@ mod format_1;
 mod format_2;
 mod guards;
 mod history;
+mod keeping;
 mod keys;
 mod laundering;
 mod limits;

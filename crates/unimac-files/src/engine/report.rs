@@ -121,6 +121,8 @@ pub struct Report {
     pub behind: u64,
     /// Why what was read may have come from a cache, and not from the disk.
     pub cache_caveat: Option<String>,
+    /// A wary `accept` has found too much changed to take any of it.
+    pub(crate) is_suspicious: bool,
 }
 
 impl Report {
@@ -148,6 +150,7 @@ impl Report {
             authenticated: true,
             behind: 0,
             cache_caveat: None,
+            is_suspicious: false,
         }
     }
 

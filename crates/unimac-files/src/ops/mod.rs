@@ -4,6 +4,8 @@ pub mod accept;
 pub mod copy;
 pub mod diff;
 pub mod export;
+pub mod health;
+pub mod keep;
 pub mod keygen;
 pub mod log;
 pub mod message;

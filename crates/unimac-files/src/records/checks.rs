@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::events::Event;
 use crate::engine::noticed::{Bad, Badness, MOST_BAD, Noticed};
 use crate::engine::suspects::{Doubt, Seen};
 use crate::model::name::Name;
@@ -29,6 +30,8 @@ pub struct Checks {
     /// Files that were given the line of another, on no more evidence than their time.
     #[serde(default)]
     pub guesses: BTreeSet<Doubt>,
+    #[serde(default)]
+    pub events: Vec<Event>,
 }
 
 /// One pass of `scrub` over a tree, or over some parts of it.
@@ -40,6 +43,9 @@ pub struct Round {
     /// This round has passed all before this.
     pub next: Spot,
     pub last_ended: Option<Timestamp>,
+    /// Files that were renamed, unread, to where the round has been, and how far each has been read since.
+    #[serde(default)]
+    pub moved: BTreeMap<Name, u64>,
 }
 
 impl Checks {
@@ -79,6 +85,20 @@ impl Checks {
     pub fn damaged(&self) -> impl Iterator<Item = &Name> {
         let is_lost = |bad: &Bad| matches!(bad.what, Badness::Damaged | Badness::Missing);
         self.bad.iter().filter(move |(_, bad)| is_lost(bad)).map(|(name, _)| name)
+    }
+
+    /// A file that is renamed to before a round's position must not escape that round.
+    pub fn note_renamed(&mut self, name: &Name) {
+        let has_passed = |round: &&mut Round| {
+            (name, 0) < (&round.next.0, round.next.1)
+                && (round.parts.is_empty() || round.parts.iter().any(|part| name.is_within(part)))
+        };
+        for round in self.rounds.iter_mut().filter(has_passed) {
+            match round.moved.len() < MOST_BAD {
+                true => _ = round.moved.insert(name.clone(), 0),
+                false => round.next = (name.clone(), 0),
+            }
+        }
     }
 
     pub fn round(&self, parts: &[Name]) -> Option<&Round> {

@@ -15,6 +15,8 @@ use crate::manifest::undo::{Changes, rebuild, restored, undo_between};
 use crate::manifest::{GenerationId, Layout, Manifest};
 use crate::model::clock;
 use crate::model::entry::Entry;
+use crate::model::filter::Parts;
+use crate::model::name::Name;
 use crate::model::text::Id;
 
 /// The record of one manifest. Its further lines are the way back to its parent.
@@ -174,6 +176,19 @@ impl Records<'_> {
             |step: &Record<Step>| step.value.parent.as_ref().is_some_and(|up| up.top.is_some());
         let step = self.step_at(&path_for(manifest)).filter(has_way)?;
         self.or_warn(self.go_back(manifest, vec![step], &[self.envelope.key]))
+    }
+
+    /// The files that were chosen for a partial copy and that it lacks, unless they are too many.
+    pub(super) fn lacking(&self, manifest: &Manifest) -> Option<Vec<Name>> {
+        const MOST: usize = 1000;
+        let step =
+            (!manifest.header.is_complete()).then(|| self.step_at(&path_for(manifest)))??;
+        step.value.parent.as_ref()?.top.as_ref()?;
+        let chosen = Parts::new(manifest.header.parts().into());
+        let is_lacking = |line: &Entry| line.kind.file().is_some() && chosen.contains(&line.name);
+        let lines = step.dropped().filter(|line| line.as_ref().map_or(true, is_lacking));
+        let names = lines.take(MOST + 1).map(|line| Some(line.ok()?.name));
+        names.collect::<Option<Vec<_>>>().filter(|names| names.len() <= MOST)
     }
 
     /// The parent of the last of `steps`, the first of which is that of `manifest`. It is checked by

@@ -9,6 +9,7 @@
 pub mod audit;
 pub mod checks;
 pub mod envelope;
+pub mod events;
 pub mod folder;
 pub mod history;
 pub mod identity;

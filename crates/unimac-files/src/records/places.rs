@@ -39,6 +39,28 @@ pub struct Holding {
     pub is_origin: bool,
     /// It is no place any more.
     pub is_forgotten: bool,
+    /// If it is partial: the files in its parts that it lacks, unless they are too many.
+    #[serde(default)]
+    pub lacking: Option<Vec<Name>>,
+    #[serde(default)]
+    disk: Option<String>,
+}
+
+impl Holding {
+    /// Places that have the same one would be lost together. For a URL it is the bucket or the host.
+    pub fn disk(&self) -> String {
+        let address = self.address.to_string();
+        let host = |rest: &str| rest.split('/').next()?.rsplit('@').next().map(String::from);
+        let of_url = || address.split_once("://").and_then(|(_, rest)| host(rest));
+        let of_path = || {
+            format!(
+                "{}, {}",
+                self.machine,
+                self.mount.as_ref().map_or("/".into(), Address::to_string)
+            )
+        };
+        self.disk.clone().or_else(of_url).unwrap_or_else(of_path)
+    }
 }
 
 /// What both records of a place begin with. Of two versions, the later one wins.
@@ -71,11 +93,15 @@ impl Records<'_> {
 
     /// Every place that is known, this one included.
     pub fn places(&self) -> BTreeMap<PlaceId, Holding> {
+        self.holdings().into_iter().filter(|(_, holding)| !holding.is_forgotten).collect()
+    }
+
+    /// Also those that have been forgotten.
+    pub fn holdings(&self) -> BTreeMap<PlaceId, Holding> {
         let paths = self.folders().flat_map(|folder| self.or_warn(folder.list(CHECKS))).flatten();
         let id = |path: String| Id::parse(path[CHECKS.len() + 1..].strip_suffix(HOLDS)?.as_bytes());
         let ids = BTreeSet::from_iter(paths.filter_map(id));
-        let places = ids.into_iter().filter_map(|id| Some((id, self.holding(id)?)));
-        places.filter(|(_, holding)| !holding.is_forgotten).collect()
+        ids.into_iter().filter_map(|id| Some((id, self.holding(id)?))).collect()
     }
 
     /// The other places that are known, and may be there now. Folders come before URLs.
@@ -121,6 +147,7 @@ impl Records<'_> {
 
     pub fn save_checks(&self, checks: &mut Checks, reach: Reach) -> Result<(), Error> {
         checks.written = after(checks.written);
+        checks.log_changes_since(self.checks_of(self.id()).unwrap_or_default());
         self.publish(&format!("{CHECKS}/{}{FOUND}", self.id()), checks, reach)
     }
 
@@ -140,10 +167,17 @@ impl Records<'_> {
         manifest: &Manifest,
         is_origin: Option<bool>,
     ) -> Result<(), Error> {
-        let Some(here) = self.here.clone() else { return Ok(()) };
         let known = self.holding(self.id());
-        let holding = Holding {
-            written: known.as_ref().map(|known| known.written).unwrap_or_default(),
+        let Some(now) = self.holding_now(manifest, known.as_ref()) else { return Ok(()) };
+        let now = Holding { is_origin: is_origin.unwrap_or(now.is_origin), ..now };
+        if known.as_ref() == Some(&now) { Ok(()) } else { self.save_holding(self.id(), now) }
+    }
+
+    /// What would be noted of this place, which has `manifest`, after what is `known`.
+    pub fn holding_now(&self, manifest: &Manifest, known: Option<&Holding>) -> Option<Holding> {
+        let here = self.here.clone()?;
+        Some(Holding {
+            written: known.map(|known| known.written).unwrap_or_default(),
             machine: clock::machine(),
             address: here.address,
             manifest: here.manifest,
@@ -152,14 +186,11 @@ impl Records<'_> {
             is_complete: manifest.header.is_complete(),
             parts: manifest.header.parts().into(),
             lacks: manifest.header.lacks(),
-            is_origin: is_origin.unwrap_or(known.as_ref().is_some_and(|known| known.is_origin)),
+            is_origin: known.is_some_and(|known| known.is_origin),
             is_forgotten: false,
-        };
-        if known.as_ref() == Some(&holding) {
-            Ok(())
-        } else {
-            self.save_holding(self.id(), holding)
-        }
+            lacking: self.lacking(manifest),
+            disk: self.own.as_ref().and_then(|own| own.target.disk()),
+        })
     }
 
     fn save_holding(&self, id: PlaceId, holding: Holding) -> Result<(), Error> {
@@ -169,9 +200,12 @@ impl Records<'_> {
 
     pub fn forget(&self, id: PlaceId) -> Result<(), Error> {
         let known = self.holding(id).filter(|holding| !holding.is_forgotten);
-        known.map_or(Ok(()), |holding| {
-            self.save_holding(id, Holding { is_forgotten: true, ..holding })
-        })
+        known.map_or(Ok(()), |holding| self.retire(id, holding))
+    }
+
+    /// As [`forget`](Self::forget), also for a place that only another one knows of.
+    pub fn retire(&self, id: PlaceId, holding: Holding) -> Result<(), Error> {
+        self.save_holding(id, Holding { is_forgotten: true, ..holding })
     }
 
     /// How `held`, the generation that this place has, stands to what is known.

@@ -42,6 +42,8 @@ pub struct Disk {
     pub closed: Option<Name>,
     /// Every read so far.
     pub reads: Vec<(Name, Range<u64>)>,
+    /// The first bytes of each file that has been read from its start, whatever its name was.
+    pub read_starts: Vec<[u8; 8]>,
     /// What is written has its first byte flipped.
     pub corrupts: bool,
     /// Like a bucket, it keeps only files, with no times, and a draft is named as it is closed.
@@ -186,6 +188,7 @@ impl Reader for Memory {
             .get(range.start as usize..bad.unwrap_or(range.end) as usize)
             .ok_or(Fault::Changed)?
             .to_vec();
+        disk.read_starts.extend(bytes.first_chunk().filter(|_| range.start == 0));
         drop(disk);
         bytes.chunks(50_000).try_for_each(|bytes| take(Chunk::Data(bytes)))?;
         bad.map_or(Ok(()), |_| Err(Fault::Bytes(Trouble::Broken.error("Input/output error"))))
@@ -225,6 +228,10 @@ impl Target for Memory {
         let mut file = File::new(Vec::new(), Time { seconds: 0, nanos: 0 });
         text.read_to_end(&mut file.bytes)?;
         self.disk().change()?.insert(name, Kind::File(file))
+    }
+
+    fn disk(&self) -> Option<String> {
+        Some(format!("{:p}", self.0))
     }
 
     fn sync(&self) -> io::Result<()> {

@@ -178,6 +178,12 @@ pub trait Target: Source {
         None
     }
 
+    /// A name for the disk that it is on, which all trees on that disk share. A store that has none is
+    /// known by the host in its URL.
+    fn disk(&self) -> Option<String> {
+        None
+    }
+
     /// How many more bytes fit, if that is known.
     fn room(&self) -> Option<u64> {
         None

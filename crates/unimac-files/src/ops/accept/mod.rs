@@ -40,6 +40,8 @@ pub struct AcceptOptions {
     pub force: bool,
     /// Only say what would be accepted.
     pub dry_run: bool,
+    /// Nobody is watching, so accept neither edits nor losses if they are suspiciously many.
+    pub(crate) is_wary: bool,
 }
 
 /// Brings a manifest up to date, as far as `options` allow.
@@ -53,7 +55,7 @@ pub fn accept(
     options: &AcceptOptions,
     observer: &dyn Observer,
 ) -> Result<Report, Error> {
-    let AcceptOptions { ref tree, edited, missing, damaged, force, dry_run } = *options;
+    let AcceptOptions { ref tree, edited, missing, damaged, force, dry_run, is_wary } = *options;
     let tree = TreeOptions { no_latest: force || tree.no_latest, ..tree.clone() };
     let intent = if dry_run { Intent::Read } else { Intent::Edit };
     let archive = Archive::open("accept", data, intent, Request { key, options: &tree, observer })?;
@@ -82,7 +84,7 @@ pub fn accept(
         let plan = |pair: &Pair| {
             plan(pair, purpose).filter(|_| run.filter.checks(pair.name()) && !pair.is_litter())
         };
-        let mut review = Review::new(&archive, &run, consent);
+        let mut review = Review::new(&archive, &run, consent).wary(is_wary);
         let survey = run.survey(&engine, &filter, plan, |pair, judgement| {
             review.add(pair, judgement, tally);
             Ok(())

@@ -19,7 +19,7 @@ use crate::error::{Error, ErrorKind};
 use crate::manifest::{Edit, Edits};
 use crate::model::clock;
 use crate::model::entry::{Content, Entry, Tags};
-use crate::model::finding::{Cause, Finding, Problem};
+use crate::model::finding::{Cause, Finding, Move, Problem};
 use crate::model::name::Name;
 use crate::records::checks::Checks;
 use crate::records::places::Reach;
@@ -28,6 +28,9 @@ use crate::run::archive::Archive;
 
 /// A line counts as lately dropped for so many generations, or for so long if that is longer.
 const LATELY: (usize, SignedDuration) = (30, SignedDuration::from_hours(90 * 24));
+
+/// Changes are suspicious if they touch more than so many files, and more than one in so many.
+const SUSPICIOUS: (usize, usize) = (100, 10);
 
 pub struct Review<'a> {
     archive: &'a Archive<'a>,
@@ -41,6 +44,7 @@ pub struct Review<'a> {
     refused_at_once: Option<HashSet<Name>>,
     /// Those that wait all the same, since what looks damaged may prove to have changed places.
     deferred: HashSet<Name>,
+    is_wary: bool,
 }
 
 /// What a review has decided, and what later runs should know of it.
@@ -67,7 +71,13 @@ impl<'a> Review<'a> {
             edits: Edits::new(),
             refused_at_once: None,
             deferred: HashSet::new(),
+            is_wary: false,
         }
+    }
+
+    /// A wary review takes back the consent to edits and losses if they are [`SUSPICIOUS`].
+    pub fn wary(self, is_wary: bool) -> Self {
+        Self { is_wary, ..self }
     }
 
     /// Passes each finding on as soon as its path has been read. What then proves to be damage gets a
@@ -155,6 +165,18 @@ impl<'a> Review<'a> {
             only.contains(&strays.missing[from].name) || only.contains(&strays.added[to].name)
         };
         tally.add_moves(strays, &moves, piece_size, is_ours);
+
+        if self.is_wary {
+            let is_intact = |moved: &&Move| moved.cause == Some(Cause::Intact);
+            let gone = strays.missing.iter().filter(|line| line.kind.file().is_some()).count();
+            let intact = tally.report.moves.iter().filter(is_intact).count();
+            let touched = self.changes.len() + gone.saturating_sub(intact);
+            let files = run.manifest().entries().flatten().filter(|it| it.kind.file().is_some());
+            if touched > SUSPICIOUS.0 && touched * SUSPICIOUS.1 > files.count() {
+                self.consent = Consent { edited: false, missing: false, ..self.consent };
+                tally.report.is_suspicious = true;
+            }
+        }
 
         let times_are_lost = tally.times_are_lost();
         let has_edits = self

@@ -242,6 +242,8 @@ impl<'a> Copy<'a> {
         self.records.update_checks(Reach::Everywhere, |checks| {
             checks.bad.retain(|name, _| is_open(&name) || damage.contains(name));
             damage.iter().for_each(|name| checks.add_bad(name, Bad::whole(Badness::Damaged)));
+            let renamed = outcome.wanted().filter(|(_, fared)| *fared == Fared::Moved);
+            renamed.for_each(|(line, _)| checks.note_renamed(&line.name));
             let has_read_all = self.reads_back()
                 && !outcome.plan.inventory.has_trusted
                 && (self.own.is_none() || source.run.asked.is_empty());

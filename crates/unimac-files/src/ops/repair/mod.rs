@@ -85,6 +85,20 @@ pub fn repair(
     })
 }
 
+/// Mends only the manifest and `.unimac`, and so reads none of the tree.
+pub fn mend_own_files(
+    data: &Place,
+    key: &MasterKey,
+    options: &TreeOptions,
+    observer: &dyn Observer,
+) -> Result<Report, Error> {
+    let (archive, restored) = manifest::open(data, &[], false, Request { key, options, observer })?;
+    archive.run()?.report(|tally| {
+        restored.into_iter().for_each(|finding| tally.tell(finding));
+        mend_records(&archive, &[], false, tally)
+    })
+}
+
 /// The damage that is `known` comes first, since the rest of the tree may take days to read.
 fn mend_tree(
     archive: &Archive<'_>,

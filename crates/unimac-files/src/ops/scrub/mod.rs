@@ -1,6 +1,6 @@
 //! `scrub`: go on checking the disk from where the last scrub stopped.
 
-mod pace;
+pub mod pace;
 mod progress;
 mod sample;
 mod sweep;
@@ -247,6 +247,10 @@ impl Scrub<'_> {
             all.into_iter().for_each(|(bad, seen)| progress.add(&name, bad, seen))
         });
 
+        self.pace.stop_at(full_time);
+        if !self.catch_up(progress, budget.saturating_sub(self.sweep.read), tally)? {
+            return Ok(());
+        }
         let (first, offset) = progress.begin();
         let filter = Filter { start: first.clone(), ..run.filter.clone() };
         let want = |name: &Name, offsets: Range<u64>| match () {
@@ -254,7 +258,6 @@ impl Scrub<'_> {
             () if has_spot(&done, name, offsets) => Want::Done,
             () => Want::Yes,
         };
-        self.pace.stop_at(full_time);
         let (left, round_bytes) = (budget.saturating_sub(self.sweep.read), &mut self.round_bytes);
         let has_ended = self.sweep.run(
             &filter,
@@ -277,6 +280,30 @@ impl Scrub<'_> {
             progress.end_round(!has_gaps);
         }
         Ok(())
+    }
+
+    /// Checks the files that have moved to behind the round's position, and says if that was all.
+    fn catch_up(
+        &mut self,
+        progress: &mut Progress<'_>,
+        budget: u64,
+        tally: &mut Tally<'_>,
+    ) -> Result<bool, Error> {
+        let moved = progress.round.moved.clone();
+        let only = Parts::new(moved.keys().cloned().collect());
+        let filter = Filter { only, ..self.sweep.run.filter.clone() };
+        let want = |name: &Name, offsets: Range<u64>| match moved.get(name) {
+            Some(&read) if offsets.end > read => Want::Yes,
+            _ => Want::No,
+        };
+        let passed = |Checked { name, offsets, bad, seen, .. }: Checked<'_>| {
+            bad.into_iter().for_each(|bad| progress.add(name, bad, seen.clone()));
+            progress.round.moved.insert(name.clone(), offsets.end);
+            Ok(())
+        };
+        let is_all = moved.is_empty() || self.sweep.run(&filter, want, budget, tally, passed)?;
+        progress.round.moved.retain(|_, read| !is_all && *read < u64::MAX);
+        Ok(is_all)
     }
 
     fn sample(

@@ -101,7 +101,8 @@ impl History {
         };
         let (edited, missing, damaged) =
             (rng.bool(), rng.bool(), only.is_some() && rng.u8(..3) == 0);
-        let options = AcceptOptions { tree, edited, missing, damaged, force: true, dry_run: false };
+        let options =
+            AcceptOptions { tree, edited, missing, damaged, force: true, ..Default::default() };
         // A fifth of the runs are killed.
         let ear = Ear::new(if rng.u8(..5) == 0 { rng.u64(..40) } else { u64::MAX });
         let before = self.lines();

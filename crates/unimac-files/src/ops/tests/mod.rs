@@ -5,6 +5,7 @@ mod histories;
 mod model;
 mod reading;
 mod verifying;
+mod year;
 
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};

@@ -1,6 +1,7 @@
 //! A folder or a file on this machine.
 
 mod change;
+mod disk;
 mod draft;
 mod file;
 mod opened;

@@ -78,6 +78,10 @@ impl Target for Local {
         born.map(|time| format!("born {time}")).or(inode)
     }
 
+    fn disk(&self) -> Option<String> {
+        super::disk::disk_of(&self.root.path)
+    }
+
     fn room(&self) -> Option<u64> {
         self.root.folder.room().ok()
     }
