@@ -71,7 +71,10 @@ pub fn diff(Diff { old, new, shared }: Diff) -> Status {
     view.close(result.map(|report| transfers::diff(report, &view.seen())).map_err(advice::for_any))
 }
 
-pub fn export(Export { part, reading }: Export) -> Status {
+pub fn export(Export { part, reading, keep, sign, no_keep }: Export) -> Status {
+    if keep || no_keep {
+        return crate::keeping::keep_list(part, sign, no_keep);
+    }
     on_tree(Verb::Export, part, |path, key, mut options, view| {
         options.cached = reading.cached;
         let report =

@@ -1,9 +1,9 @@
-//! `unimac keep` and `health`.
+//! `unimac keep`, `health` and `export --keep`.
 
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 
-use unimac_files::{ErrorKind, HealthOptions, KeepOptions, Policy, printable};
+use unimac_files::{ErrorKind, HealthOptions, KeepListOptions, KeepOptions, Policy, printable};
 
 use crate::arguments::{Demands, Health, Keep, Part};
 use crate::status::{Failure, Status};
@@ -53,5 +53,13 @@ pub fn health(Health { demands, forget, html, metrics }: Health) -> Status {
             }
         }
         Ok(keeping::health(health, document))
+    })
+}
+
+pub fn keep_list(part: Part, sign: Option<PathBuf>, stop: bool) -> Status {
+    on_tree(Verb::KeepList, part, |path, key, tree, view| {
+        let mut options = KeepListOptions::default();
+        (options.tree, options.sign, options.stop) = (tree, sign, stop);
+        Ok(keeping::list(unimac_files::keep_list(path, key, &options, view)?, path, stop))
     })
 }

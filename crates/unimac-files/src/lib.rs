@@ -49,6 +49,7 @@ pub use ops::health::concern::{Concern, ConcernKind, Remedy};
 pub use ops::health::survey::Lineage;
 pub use ops::health::{Health, HealthOptions, PlaceHealth, Policy, health};
 pub use ops::keep::{KeepOptions, KeepReport, Work, keep};
+pub use ops::keep_list::{KeepListOptions, keep_list};
 pub use ops::log::{Generation, Log, Version, log};
 pub use ops::prune::{PruneOptions, PruneReport, Pruned, prune};
 pub use ops::repair::{RepairOptions, repair};

@@ -71,4 +71,16 @@ pub struct Export {
 
     #[command(flatten)]
     pub reading: Reading,
+
+    /// Print nothing, but from now on keep a current list in each place, as .unimac/SHA256SUMS
+    #[arg(long)]
+    pub keep: bool,
+
+    /// Sign the kept list with this SSH key, now and whenever it changes
+    #[arg(long, value_name = "KEY", requires = "keep")]
+    pub sign: Option<std::path::PathBuf>,
+
+    /// Stop keeping a list
+    #[arg(long, conflicts_with = "keep")]
+    pub no_keep: bool,
 }

@@ -1,9 +1,10 @@
-//! The last word of `keep` and `health`.
+//! The last word of `keep`, `health` and `export --keep`.
 
 use indicatif::BinaryBytes;
 use serde_json::{Map, Value, json};
 use unimac_files::{
-    Concern, ConcernKind, Event, Health, KeepReport, Name, PlaceHealth, Verdict, Work, printable,
+    Concern, ConcernKind, Event, Health, KeepReport, Name, Place, PlaceHealth, Report, Verdict,
+    Work, printable,
 };
 
 use super::Ending;
@@ -65,6 +66,19 @@ pub fn keep(KeepReport { health, work, .. }: KeepReport) -> Ending {
             json!({ "copied": work.copied, "scrubbed": work.scrubbed, "mended": work.mended });
     }
     Ending { members, lines, report: health.report }
+}
+
+pub fn list(report: Report, place: &Place, has_stopped: bool) -> Ending {
+    let word = if report.verdict == Verdict::Intact { "OK" } else { "INCOMPLETE" };
+    let text = match has_stopped {
+        true => "OK: no list is kept any more".into(),
+        false => {
+            format!("{word}: {place}/.unimac/SHA256SUMS lists {}", count(report.listed, "file"))
+        }
+    };
+    let copies = Line::plain("Each copy follows at its next `unimac keep` or `unimac copy`.");
+    let lines = vec![Line::new(tone(report.verdict), text), copies];
+    Ending { members: members(json!({ "listed": report.listed })), lines, report }
 }
 
 fn table(rows: Vec<Vec<String>>) -> impl Iterator<Item = Line> {

@@ -40,6 +40,7 @@ pub enum Verb {
     Restore,
     Prune,
     Keep,
+    KeepList,
     Health,
 }
 

@@ -17,6 +17,7 @@ mod format_2;
 mod guards;
 mod history;
 mod keeping;
+mod kept_list;
 mod keys;
 mod laundering;
 mod limits;

@@ -6,6 +6,7 @@ pub mod diff;
 pub mod export;
 pub mod health;
 pub mod keep;
+pub mod keep_list;
 pub mod keygen;
 pub mod log;
 pub mod message;

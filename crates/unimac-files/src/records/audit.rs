@@ -13,6 +13,7 @@ use super::folder::{
 };
 use super::identity::{Place, README_TEXT, readme_digest};
 use super::old::{Item, List, SetAside};
+use super::sums::{LIST, SIGNATURE};
 use crate::engine::walk_all;
 use crate::error::{Context, Error};
 use crate::manifest::{self, Manifest};
@@ -146,6 +147,7 @@ impl Audit<'_> {
                 text == README_TEXT.as_bytes()
                     || place().is_some_and(|p| p.value.readme == readme_digest(&text))
             }
+            LIST | SIGNATURE => self.folder.has_written(self.envelope, &text)?,
             SPARE => {
                 let is_sealed =
                     || manifest::open(text.reader(), None, self.envelope.key, &"").is_ok();

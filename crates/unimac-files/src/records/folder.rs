@@ -7,6 +7,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::envelope::{Envelope, MAX_JSON, Record, Unfit};
+use super::sums;
 use crate::error::{Context, Error};
 use crate::manifest::MAX_LEN;
 use crate::manifest::spool::{Spooling, Text};
@@ -76,7 +77,11 @@ impl RecordFolder {
     pub fn is_ours(&self) -> bool {
         let known = [README, PLACE, SPARE, UNFINISHED, HISTORY, FOLLOWS, CHECKS, OLD, OLD_LISTS];
         let is_known = |name: &[u8]| {
-            known.iter().chain([&SUPERSEDED]).any(|known| known.as_bytes() == name)
+            known
+                .iter()
+                .chain([&SUPERSEDED])
+                .chain(&sums::ALL)
+                .any(|known| known.as_bytes() == name)
                 || is_litter(&self.root.join(name))
         };
         self.target
@@ -113,9 +118,10 @@ impl RecordFolder {
     }
 
     pub fn read_file(&self, path: &str, facts: &Facts) -> Result<Text, Unfit> {
-        let grows = [SPARE, UNFINISHED, HISTORY, FOLLOWS, OLD_LISTS, SUPERSEDED]
-            .iter()
-            .any(|p| path.starts_with(p));
+        let grows =
+            [SPARE, UNFINISHED, HISTORY, FOLLOWS, OLD_LISTS, SUPERSEDED, sums::LIST, sums::DIGESTS]
+                .iter()
+                .any(|p| path.starts_with(p));
         if facts.size > if grows { MAX_LEN } else { MAX_JSON } {
             return Err(Unfit::TooLarge);
         }

@@ -17,9 +17,11 @@ pub mod old;
 pub mod places;
 mod share;
 mod spare;
+pub mod sums;
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use envelope::{Envelope, Record, Unfit, json_lines, values_in};
 use folder::{FOLLOWS, RecordFolder, UNFINISHED};
@@ -46,6 +48,7 @@ pub struct Records<'a> {
     pub state: Option<State<'a>>,
     /// `None` for a stream.
     pub here: Option<Here>,
+    pub fresh_digests: Arc<sums::digests::Fresh>,
     identity: Cell<Identity>,
     /// The place that this one says it is. A clone says what its original does.
     claimed: Option<PlaceId>,
@@ -67,8 +70,19 @@ impl<'a> Records<'a> {
         let identity = Cell::new(Identity { id: Id([0; 16]), proof: Proof::Derived });
         let (own, claimed, warned) =
             (own.filter(|_| envelope.tree.is_some()), None, RefCell::default());
-        let mut records =
-            Self { envelope, own, mirror, state, here, identity, claimed, observer, warned };
+        let fresh_digests = Arc::default();
+        let mut records = Self {
+            envelope,
+            own,
+            mirror,
+            state,
+            here,
+            fresh_digests,
+            identity,
+            claimed,
+            observer,
+            warned,
+        };
         records.identify(has_manifest);
         records
     }
@@ -122,6 +136,7 @@ impl<'a> Records<'a> {
         self.or_warn(self.note_holding(manifest, is_origin));
         self.or_warn(self.learn_from(others));
         self.keep_spares(manifest);
+        self.or_warn(self.update_sums(manifest, self.sums_setting(others), others));
         if let Some(own) = &self.own {
             let outdated = own.list(FOLLOWS).unwrap_or_default().into_iter();
             outdated

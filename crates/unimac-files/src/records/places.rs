@@ -70,7 +70,7 @@ pub(super) struct Dated {
 }
 
 /// The time for a record that replaces one of `previous`, even if this machine's clock is behind.
-fn after(previous: Timestamp) -> Timestamp {
+pub fn after(previous: Timestamp) -> Timestamp {
     clock::now().max(previous.saturating_add(SignedDuration::from_nanos(1)).unwrap_or(previous))
 }
 

@@ -9,6 +9,7 @@ use super::Records;
 use super::envelope::Record;
 use super::folder::{CHECKS, HISTORY, OLD_LISTS, RecordFolder};
 use super::places::Dated;
+use super::sums::SUMS;
 use crate::error::Error;
 
 impl Records<'_> {
@@ -76,7 +77,10 @@ impl Records<'_> {
         let pairs = [(&old.own, &self.own), (&old.mirror, &self.mirror)];
         for (from, to) in pairs.into_iter().filter_map(|(from, to)| from.as_ref().zip(to.as_ref()))
         {
-            for path in [from.list(HISTORY)?, from.list(CHECKS)?, from.list(OLD_LISTS)?].concat() {
+            for path in
+                [from.list(HISTORY)?, from.list(CHECKS)?, from.list(OLD_LISTS)?, vec![SUMS.into()]]
+                    .concat()
+            {
                 let is_there = to
                     .load::<IgnoredAny>(self.envelope, &path)
                     .is_ok_and(|record| record.is_some());

@@ -22,6 +22,7 @@ use crate::records::audit::audit;
 use crate::records::envelope::{Envelope, Unfit};
 use crate::records::folder::{PLACE, RecordFolder};
 use crate::records::places::Standing;
+use crate::records::sums::LIST;
 use crate::source::local::Access;
 use crate::source::place::{MANIFEST, Place, Remotes};
 use crate::state::State;
@@ -267,6 +268,9 @@ impl<'a> Archive<'a> {
                 folder.shown("")
             ));
             return Ok(());
+        }
+        if let Some(flaw) = self.records.sums().and_then(|sums| sums.flaw(&self.manifest)) {
+            self.request.observer.warning(&format!("{} {flaw}", folder.shown(LIST)));
         }
         for stray in audit(&folder, envelope, &self.manifest)? {
             stray.finding().map_or_else(

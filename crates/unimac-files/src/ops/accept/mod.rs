@@ -6,6 +6,9 @@
 pub mod review;
 mod ruling;
 
+use std::cell::LazyCell;
+use std::collections::HashSet;
+
 use review::Review;
 
 use crate::engine::consent::Consent;
@@ -14,7 +17,7 @@ use crate::engine::plan::{Purpose, plan};
 use crate::engine::report::{Observer, Report};
 use crate::error::{Error, ErrorKind};
 use crate::key::master::MasterKey;
-use crate::manifest::Header;
+use crate::manifest::{Header, Manifest};
 use crate::model::filter::{Filter, Parts};
 use crate::run::archive::{Archive, Request, TreeOptions};
 use crate::run::commit::commit;
@@ -81,8 +84,19 @@ pub fn accept(
         // The whole tree, since a part may hold only one end of a move.
         let filter = Filter { only: Parts::default(), ..run.filter.clone() };
         let purpose = Purpose { trusts_times: !damaged, consent, retags: false };
+        let keeps_list = !dry_run && records.sums().is_some_and(|sums| sums.setting.is_kept);
+        let recorded = LazyCell::new(|| sizes_and_times(&archive.manifest));
         let plan = |pair: &Pair| {
-            plan(pair, purpose).filter(|_| run.filter.checks(pair.name()) && !pair.is_litter())
+            let job = plan(pair, purpose)
+                .filter(|_| run.filter.checks(pair.name()) && !pair.is_litter())?;
+            // What has a recorded size and time has probably moved, and then its digest is known.
+            let is_new =
+                || !recorded.contains(&(job.facts.size, job.facts.time.map(|it| it.seconds)));
+            Some(if keeps_list && job.fresh && is_new() {
+                records.fresh_digests.tap(job)
+            } else {
+                job
+            })
         };
         let mut review = Review::new(&archive, &run, consent).wary(is_wary);
         let survey = run.survey(&engine, &filter, plan, |pair, judgement| {
@@ -117,4 +131,11 @@ pub fn accept(
         journal.iter().for_each(|journal| journal.discard());
         Ok(())
     })
+}
+
+fn sizes_and_times(manifest: &Manifest) -> HashSet<(u64, Option<i64>)> {
+    let lines = manifest.entries().flatten();
+    lines
+        .filter_map(|line| line.kind.file().map(|it| (it.size, it.time.map(|it| it.seconds))))
+        .collect()
 }

@@ -20,6 +20,7 @@ pub fn assess(survey: &Survey<'_>, policy: Policy) -> Result<Health, Error> {
     for (i, (known, place)) in survey.places.iter().zip(&places).enumerate() {
         concerns.extend(of_damage(known, place, home));
         concerns.extend(of_lineage(place, home));
+        concerns.extend(of_list(known, place, home));
         concerns.extend(place.is_overdue.then(|| overdue(place, home)));
         concerns.extend((known.holding.lacks > 0).then(|| {
             let what = format!("lacks {} that it should have", count(known.holding.lacks, "path"));
@@ -152,6 +153,14 @@ fn of_lineage(place: &PlaceHealth, home: &PlaceHealth) -> Option<Concern> {
             }
         }
     })
+}
+
+fn of_list(known: &Known<'_>, place: &PlaceHealth, home: &PlaceHealth) -> Option<Concern> {
+    let visit = known.visit.as_ref().ok()?;
+    let flaw = visit.records.sums()?.flaw(visit.manifest.as_ref().ok()?)?;
+    let message = format!("{}/.unimac/SHA256SUMS {flaw}", place.path);
+    let concern = Concern::new(ConcernKind::StaleList, Some(place.id.clone()), message);
+    Some(concern.remedy("with any damage mended, and any SSH key at hand", &["keep", &home.path]))
 }
 
 fn overdue(place: &PlaceHealth, home: &PlaceHealth) -> Concern {

@@ -51,6 +51,8 @@ pub enum ConcernKind {
     Overdue,
     /// A copy has not got all that was chosen for it.
     Lacking,
+    /// A kept SHA256SUMS is out of date, or lacks its signature.
+    StaleList,
     /// Two places would be lost together.
     SharedDisk,
 }
@@ -86,6 +88,7 @@ impl Display for ConcernKind {
             Self::Unrecorded => "unrecorded",
             Self::Overdue => "overdue",
             Self::Lacking => "lacking",
+            Self::StaleList => "stale list",
             Self::SharedDisk => "one disk",
         })
     }
@@ -93,9 +96,9 @@ impl Display for ConcernKind {
 
 impl Concern {
     pub(crate) fn new(kind: ConcernKind, place: Option<String>, message: impl Display) -> Self {
-        use ConcernKind::{Ahead, Failed, Forked, Lacking, SharedDisk};
+        use ConcernKind::{Ahead, Failed, Forked, Lacking, SharedDisk, StaleList};
         let verdict = match kind {
-            Forked | Ahead | Lacking | SharedDisk => Verdict::Intact,
+            Forked | Ahead | Lacking | StaleList | SharedDisk => Verdict::Intact,
             Failed => Verdict::Incomplete,
             _ => Verdict::Differs,
         };

@@ -30,10 +30,15 @@ pub struct Stop {
 /// With `deletes`, a copy that keeps deleted files is not up to date.
 pub fn stops(survey: &Survey<'_>, deletes: bool) -> Vec<Stop> {
     let (home, ours) = (survey.places[0].id, &survey.archive.manifest);
+    let setting = survey.archive.records.sums_setting(&[]);
     let stop = |known @ Known { id, holding, checks, lineage, visit }: &Known<'_>| {
         let visit = visit.as_ref().ok()?;
         let flaw = visit.manifest.as_ref().err().map(|error| error.kind());
-        let is_due = *id != home && *lineage != Lineage::Ahead && !is_current(known, ours, deletes);
+        let has_sums =
+            || visit.manifest.as_ref().is_ok_and(|it| visit.records.has_sums(it, setting.as_ref()));
+        let is_due = *id != home
+            && *lineage != Lineage::Ahead
+            && !(is_current(known, ours, deletes) && has_sums());
         Some(Stop {
             id: id.to_string(),
             place: visit.site.data.clone(),

@@ -285,6 +285,7 @@ impl Tag<'_> {
         let held = commit(site, &records, Some(parent.as_ref().unwrap_or(old)), new)?;
         records.or_warn(records.take_over(&archive.records));
         records.own.iter().for_each(|own| _ = records.or_warn(records.tidy(own, &held)));
+        records.or_warn(records.update_sums(&held, records.sums_setting(&[]), &[]));
         Ok(held)
     }
 }

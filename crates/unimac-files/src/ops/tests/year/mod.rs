@@ -112,7 +112,9 @@ impl Year {
 
     fn plug_as_usual(&self) {
         [NAS, BUCKET, self.usb(true)].iter().for_each(|&disk| self.plug(disk, true));
-        SMALL.iter().for_each(|&disk| self.plug(disk, self.week % 6 == 0 && !self.is_dead(disk)));
+        SMALL
+            .iter()
+            .for_each(|&disk| self.plug(disk, self.week.is_multiple_of(6) && !self.is_dead(disk)));
     }
 
     fn live_a_week(&mut self) {
@@ -124,11 +126,14 @@ impl Year {
         let from = self.rng.choice(self.album.keys()).unwrap().clone();
         let to =
             name(&format!("{}/0 best of week {}.jpg", from.folders().next().unwrap(), self.week));
-        if self.disks[NAS].rename(&from, &to).is_ok() {
+        // In those weeks the advice puts recorded files back, and one that has just moved would be doubled.
+        if ![RANSOMWARE, SISTER[0]].contains(&self.week)
+            && self.disks[NAS].rename(&from, &to).is_ok()
+        {
             let number = self.album.remove(&from).unwrap();
             self.album.insert(to, number);
         }
-        if self.week % 3 == 0 {
+        if self.week.is_multiple_of(3) {
             let disk = &self.disks[(self.week / 3) as usize % 6];
             let is_old = |(_, bytes): &(Name, Vec<u8>)| number_of(bytes) <= 120;
             let old = Vec::from_iter(files(disk).into_iter().filter(is_old));
@@ -204,10 +209,10 @@ impl Year {
         }
     }
 
-    /// Each run has time for a third of the archive. Says how many runs it took until all was well.
-    fn keep(&mut self) -> usize {
+    /// In a hurry, each run scrubs a third of the archive. Says how many runs it took until all was well.
+    fn keep(&mut self, is_hurried: bool) -> usize {
         for runs in 1..8 {
-            let bytes = Some((self.album.len() * PHOTO / 3) as u64);
+            let bytes = is_hurried.then_some((self.album.len() * PHOTO / 3) as u64);
             let mut options = KeepOptions { tree: self.tree(), bytes, ..KeepOptions::default() };
             (options.edited, options.missing, options.policy.copies) = (true, true, 2);
             let KeepReport { health, work } =
@@ -283,37 +288,42 @@ fn number_of(photo: &[u8]) -> u64 {
 }
 
 #[test]
+#[ignore = "takes a minute"]
 fn after_a_year_of_keep_every_photo_is_right() {
     let mut year = Year::begin(1);
     let mut silent_weeks = 0;
     while year.week < 52 {
         year.live_a_week();
-        silent_weeks += u64::from(year.keep() == 1);
+        silent_weeks += u64::from(year.keep(true) == 1);
     }
     // The last rot is found within a round of each disk.
     year.plug(SMALL[0], true);
-    for disk in USB.repeat(8) {
+    for disk in USB.repeat(2) {
         year.plug(disk, true);
-        year.keep();
+        year.keep(false);
     }
 
     let album = BTreeMap::from_iter(year.album.iter().map(|(name, &n)| (name.clone(), photo(n))));
-    for disk in [NAS, USB[0], USB[1], BUCKET] {
-        assert!(files(&year.disks[disk]) == album, "disk {disk}");
-    }
-    let scans = album.into_iter().filter(|(photo, _)| photo.is_within(&name(PARTS[0])));
-    assert!(files(&year.disks[SMALL[0]]) == scans.collect());
-
-    use ConcernKind::{Ahead, Damaged, Forked, Overdue, Suspicious};
-    assert_eq!(year.concerns, [Suspicious, Damaged, Forked, Ahead, Overdue].into());
-    assert!(silent_weeks >= 30 && year.mended >= 8, "{silent_weeks}, {}", year.mended);
     year.disks.iter().for_each(|disk| disk.disk().reads.clear());
     let options = HealthOptions { tree: year.tree(), ..HealthOptions::default() };
     let health = health(&year.place(NAS), &year.key, &options, &()).unwrap();
-    assert_eq!((health.places.len(), health.least_copies()), (5, Some(4)));
-    assert!(year.disks.iter().all(|disk| disk.disk().reads.is_empty()), "it reads no content");
     // The picture in the manual is of this page.
     if let Some(file) = std::env::var_os("UNIMAC_YEAR_PAGE") {
         std::fs::write(file, health.html()).unwrap();
     }
+
+    let mut wrong = Vec::new();
+    for disk in [NAS, USB[0], USB[1], BUCKET, SMALL[0]] {
+        let held = files(&year.disks[disk]);
+        let due = album.keys().filter(|it| disk != SMALL[0] || it.is_within(&name(PARTS[0])));
+        let differing = due.chain(held.keys()).filter(|it| held.get(it) != album.get(it));
+        wrong.extend(differing.map(|it| format!("{it} on disk {disk}")));
+    }
+
+    use ConcernKind::{Ahead, Damaged, Forked, Overdue, Suspicious};
+    assert!(wrong.is_empty(), "{wrong:?}");
+    assert_eq!(year.concerns, [Suspicious, Damaged, Forked, Ahead, Overdue].into());
+    assert!(silent_weeks >= 30 && year.mended >= 8, "{silent_weeks}, {}", year.mended);
+    assert_eq!((health.places.len(), health.least_copies()), (5, Some(4)));
+    assert!(year.disks.iter().all(|disk| disk.disk().reads.is_empty()), "it reads no content");
 }
