@@ -139,7 +139,7 @@ impl Audit<'_> {
 
     fn check_file(&self, path: &str, facts: &Facts) -> Result<(), Unfit> {
         let text = self.folder.read_file(path, facts)?;
-        let path = superseded(path).unwrap_or(path);
+        let (is_superseded, path) = superseded(path).map_or((false, path), |was| (true, was));
         let is_intact = match path {
             README => {
                 let place = || self.folder.load::<Place>(self.envelope, PLACE).ok()?;
@@ -147,7 +147,7 @@ impl Audit<'_> {
                 text == README_TEXT.as_bytes()
                     || place().is_some_and(|p| p.value.readme == readme_digest(&text))
             }
-            LIST | SIGNATURE => self.folder.has_written(self.envelope, &text)?,
+            LIST | SIGNATURE => self.folder.has_written(self.envelope, &text, is_superseded)?,
             SPARE => {
                 let is_sealed =
                     || manifest::open(text.reader(), None, self.envelope.key, &"").is_ok();

@@ -75,7 +75,8 @@ impl Keeper<'_> {
         rate: Option<NonZero<u64>>,
     ) -> Shift<'s> {
         let (tree, bytes) = (self.tree_for(stop, &[]), self.options.bytes);
-        let options = ScrubOptions { tree, time, bytes, rate, ..ScrubOptions::default() };
+        let against = stop.against.clone();
+        let options = ScrubOptions { tree, time, bytes, rate, against, ..ScrubOptions::default() };
         let listener = Listener::new(self.observer, None);
         let result = scrub(&stop.place, self.key, &options, &listener);
         Shift { stop, result, heard: listener.take(None) }

@@ -7,6 +7,7 @@ use crate::manifest::Manifest;
 use crate::model::name::Name;
 use crate::ops::health::survey::{Known, Lineage, Survey};
 use crate::run::parts::first_unrecorded;
+use crate::source::local::Access;
 use crate::source::place::Place;
 
 pub struct Stop {
@@ -14,7 +15,10 @@ pub struct Stop {
     pub place: Place,
     /// It is the place that was named, and that the others are copies of.
     pub is_home: bool,
+    /// The disk on this side that its scrub keeps busy.
     pub disk: String,
+    /// The place to check it against, so that it need not be downloaded.
+    pub against: Option<Place>,
     pub checked: Option<Timestamp>,
     pub lineage: Lineage,
     /// Its manifest is damaged or gone.
@@ -39,11 +43,15 @@ pub fn stops(survey: &Survey<'_>, deletes: bool) -> Vec<Stop> {
         let is_due = *id != home
             && *lineage != Lineage::Ahead
             && !(is_current(known, ours, deletes) && has_sums());
+        let is_far = visit.site.root.source(Access::default()).far().is_some();
+        let against = Some(survey.archive.site.data.clone())
+            .filter(|near| is_far && matches!(near, Place::Path(_)));
         Some(Stop {
             id: id.to_string(),
             place: visit.site.data.clone(),
             is_home: *id == home,
-            disk: holding.disk(),
+            disk: if against.is_some() { &survey.places[0].holding } else { holding }.disk(),
+            against,
             checked: checks.checked,
             lineage: *lineage,
             needs_manifest: matches!(flaw, Some(ErrorKind::BadManifest | ErrorKind::NoManifest)),

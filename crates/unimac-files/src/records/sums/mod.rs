@@ -45,6 +45,8 @@ pub struct Sums {
     manifest: Option<Id<32>>,
     /// The SHA-256 of each text that the list or the signature may have, the newest list's first.
     texts: Vec<Id<32>>,
+    /// Those of the texts before, which an append-only server still has.
+    superseded: Vec<Id<32>>,
     pub listed: u64,
     /// Files that have never been read intact since the list was begun.
     unlisted: u64,
@@ -84,8 +86,14 @@ impl RecordFolder {
     }
 
     /// For the audit: whether unimac wrote `text` as the list or its signature.
-    pub(super) fn has_written(&self, envelope: Envelope<'_>, text: &Text) -> Result<bool, Unfit> {
-        Ok(self.sums(envelope).ok_or(Unfit::Foreign)?.texts.contains(&sha256(text)?))
+    pub(super) fn has_written(
+        &self,
+        envelope: Envelope<'_>,
+        text: &Text,
+        is_superseded: bool,
+    ) -> Result<bool, Unfit> {
+        let (sums, digest) = (self.sums(envelope).ok_or(Unfit::Foreign)?, sha256(text)?);
+        Ok(sums.texts.contains(&digest) || is_superseded && sums.superseded.contains(&digest))
     }
 }
 
@@ -125,11 +133,14 @@ impl Records<'_> {
         if self.has_sums(manifest, Some(&setting)) {
             return Ok(());
         }
-        let earlier = self.sums().map(|sums| sums.texts).unwrap_or_default();
+        let (earlier, mut superseded) =
+            self.sums().map(|sums| (sums.texts, sums.superseded)).unwrap_or_default();
+        superseded.extend(earlier.iter().filter(|_| own.target.far().is_some()));
         let mut sums = Sums {
             setting,
             manifest: None,
             texts: Vec::new(),
+            superseded,
             listed: 0,
             unlisted: 0,
             signature: None,
