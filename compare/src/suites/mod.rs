@@ -7,6 +7,7 @@ mod copies;
 mod fastest;
 mod files;
 mod history;
+mod keeping;
 mod matrix;
 mod polynomial;
 mod s3;
@@ -26,6 +27,7 @@ pub const SUITES: &[Suite] = &[
     ("archive", archive::run),
     ("copies", copies::run),
     ("history", history::run),
+    ("keeping", keeping::run),
     ("channel", channel::run),
     ("s3", s3::run),
     ("umac", umac::run),

@@ -48,8 +48,8 @@ mod _native {
         ssh::PacketMac,
         stream::Stream,
         tree::{
-            Tree, TreeFile, accept, copy, diff, export, is_key_text, keygen, log, prune,
-            read_batch, repair, restore, scrub, status, tag, verify,
+            Tree, TreeFile, accept, copy, diff, export, health, is_key_text, keep, keep_list,
+            keygen, log, prune, read_batch, repair, restore, scrub, status, tag, verify,
         },
     };
 

@@ -4,6 +4,7 @@ mod call;
 mod cluster;
 mod commands;
 mod history;
+mod keeping;
 mod reads;
 mod remote;
 mod report;
@@ -16,6 +17,7 @@ use unimac_files::{Error, ErrorKind};
 pub use call::is_key_text;
 pub use commands::{accept, copy, diff, export, keygen, repair, scrub, status, tag, verify};
 pub use history::{log, prune, restore};
+pub use keeping::{health, keep, keep_list};
 pub use reads::{Tree, TreeFile};
 pub use remote::read_batch;
 
