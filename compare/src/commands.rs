@@ -7,6 +7,7 @@ use std::process::Command;
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
+use rustix::fs::{Advice, fadvise};
 use tempfile::TempDir;
 
 const UNIMAC: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../target/release/unimac");
@@ -155,6 +156,14 @@ pub fn best_seconds<const N: usize>(
         }
     }
     Ok(best)
+}
+
+/// Drops the files' bytes from the cache. Their names and inodes stay there.
+pub fn evict_below(path: &Path) -> Result<()> {
+    if path.is_dir() {
+        return path.read_dir()?.try_for_each(|entry| evict_below(&entry?.path()));
+    }
+    Ok(fadvise(File::open(path)?, 0, None, Advice::DontNeed)?)
 }
 
 pub fn ms(seconds: f64) -> String {

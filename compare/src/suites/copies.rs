@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 
-use crate::commands::{LIMITS, Scratch, best_seconds, limited, ms};
+use crate::commands::{LIMITS, Scratch, best_seconds, evict_below, limited, ms};
 use crate::page::{Page, Target};
 
 pub fn run() -> Result<Page> {
@@ -17,7 +17,7 @@ pub fn run() -> Result<Page> {
         let clear = shell(format!("rm -rf to; sync; tar c {tree} | cat > /dev/null"));
         let rclone = || {
             at.shell(&format!("rclone copy {tree} to; sync"))?;
-            evict_all(&at.path.join("to"))?;
+            evict_below(&at.path.join("to"))?;
             at.run(&format!("rclone check {tree} to"))
         };
         best_seconds(3, clear, [&shell(format!("$U copy {tree} to")), &rclone])
@@ -69,16 +69,4 @@ pub fn run() -> Result<Page> {
         [limited("Bytes read of the source, for two copies to one", 1.0, for_two / for_one, "")],
     );
     Ok(page)
-}
-
-fn evict_all(path: &std::path::Path) -> Result<()> {
-    match path.is_dir() {
-        true => path.read_dir()?.try_for_each(|entry| evict_all(&entry?.path())),
-        false => Ok(rustix::fs::fadvise(
-            std::fs::File::open(path)?,
-            0,
-            None,
-            rustix::fs::Advice::DontNeed,
-        )?),
-    }
 }

@@ -258,9 +258,12 @@ impl Life {
             CopyOptions { tree: self.plain(), delete: true, ..CopyOptions::default() };
         let mut run = |life: &mut Self, force| {
             options.force = force;
-            life.command(format!("last copy {copy} {force}"), |life| {
-                life.copy_once(SOURCE, copy, &options, &Ear::new(u64::MAX))
-            })
+            let ear = Ear::new(u64::MAX);
+            let verdict = life.command(format!("last copy {copy} {force}"), |life| {
+                life.copy_once(SOURCE, copy, &options, &ear)
+            });
+            life.story.push(format!("{:?}", ear.findings.into_inner().unwrap()));
+            verdict
         };
         match run(self, false) {
             Ok(Verdict::Intact) => {}
