@@ -171,3 +171,12 @@ fn accepting_a_part_of_a_careless_copy_clears_no_other_file() {
     scene.shell("$U accept tree --only sub; mv tree far").is(0);
     scene.run("accept far --edited").is(1).says("name it with --only");
 }
+
+#[test]
+fn nothing_is_recorded_below_a_file() {
+    let scene = Scene::tagged();
+    scene.shell("rm tree/b && mkdir tree/b && touch tree/b/inner").is(0);
+    scene.run("accept tree").is(1).says("b/inner  [not accepted]");
+    assert_eq!(scene.line_of("b/inner"), None);
+    scene.shell("$U accept tree --edited && $U verify tree").is(0);
+}

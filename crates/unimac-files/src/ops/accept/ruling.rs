@@ -24,6 +24,7 @@ pub struct Changed {
     new: Option<Entry>,
     /// The tags that it is recorded with, if it was a file.
     was: Option<Tags>,
+    was_folder: bool,
     facts: Option<Facts>,
     finding: Finding,
 }
@@ -50,7 +51,14 @@ impl Changed {
         let new = judgement.entry(&pair, false, true).filter(|_| !pair.is_litter());
         let facts = pair.facts().cloned();
         let was = pair.content().filter(|_| judgement.change != Change::Shape);
-        Self { change: judgement.change, new, was: was.map(|was| was.tags.clone()), facts, finding }
+        Self {
+            change: judgement.change,
+            new,
+            was: was.map(|was| was.tags.clone()),
+            was_folder: pair.sealed.as_ref().is_some_and(|line| line.kind.is_dir()),
+            facts,
+            finding,
+        }
     }
 
     /// What it would come to be recorded with, unless that is known to be damage.
@@ -71,6 +79,8 @@ pub struct Ruling<'a> {
     is_listed: &'a dyn Fn(&Name) -> bool,
     /// Lines that are the only record of what a suspect file should be.
     needed: HashSet<&'a Name>,
+    /// Folders that stay recorded as files or links, so that no new line may lie below them.
+    blocked: HashSet<Name>,
 
     pub edits: Edits,
     pub findings: Vec<Finding>,
@@ -110,7 +120,7 @@ impl<'a> Ruling<'a> {
         is_listed: &'a dyn Fn(&Name) -> bool,
         edits: Edits,
     ) -> Self {
-        let (needed, findings, raised, cleared, held, pardoned) = Default::default();
+        let (needed, blocked, findings, raised, cleared, held, pardoned) = Default::default();
         Self {
             consent,
             only,
@@ -119,6 +129,7 @@ impl<'a> Ruling<'a> {
             times_are_lost,
             is_listed,
             needed,
+            blocked,
             edits,
             findings,
             raised,
@@ -159,7 +170,8 @@ impl<'a> Ruling<'a> {
         };
         let consent =
             Consent { damaged: self.consent.damaged && (self.is_listed)(name), ..self.consent };
-        let is_taken = new.is_some() && self.only.contains(name) && consent.takes(change);
+        let has_room = new.is_some_and(|new| !self.is_blocked(&new.name));
+        let is_taken = has_room && self.only.contains(name) && consent.takes(change);
         if is_taken { &mut self.cleared } else { &mut self.raised }
             .extend(doubt.filter(|_| is_doubted));
         match new.and_then(|new| new.kind.file()).filter(|_| is_taken) {
@@ -175,20 +187,31 @@ impl<'a> Ruling<'a> {
     fn apply(&mut self, name: &Name, decision: &Decision, new: Option<Entry>, may_replace: bool) {
         match self.suspects.get(name) {
             _ if decision.is_taken => new.into_iter().for_each(|new| self.put(new)),
-            Some(suspect) if suspect.is_sure && may_replace && self.only.contains(name) => {
+            Some(suspect)
+                if suspect.is_sure
+                    && may_replace
+                    && !self.is_blocked(name)
+                    && self.only.contains(name) =>
+            {
                 self.put(Entry { name: name.clone(), ..Entry::clone(&suspect.original) });
             }
             suspect => self.needed.extend(suspect.into_iter().flat_map(Suspect::names)),
         }
     }
 
+    fn is_blocked(&self, name: &Name) -> bool {
+        !self.blocked.is_empty() && name.folders().any(|folder| self.blocked.contains(&folder))
+    }
+
     fn put(&mut self, entry: Entry) {
         self.edits.insert(entry.name.clone(), Edit::Put(Box::new(entry)));
     }
 
-    pub fn on_change(&mut self, Changed { change, new, facts, finding, .. }: &Changed) {
+    pub fn on_change(&mut self, Changed { change, new, was_folder, facts, finding, .. }: &Changed) {
         let name = &finding.name;
         let decision = self.decide(name, *change, new.as_ref(), facts.as_ref());
+        let is_now_folder = new.as_ref().is_some_and(|new| new.kind.is_dir()) && !*was_folder;
+        self.blocked.extend((is_now_folder && !decision.is_taken).then(|| name.clone()));
         let is_other_file =
             self.suspects.get(name).is_some_and(|suspect| suspect.original.name != *name);
         self.apply(name, &decision, new.clone(), is_other_file && self.consent.edited);
@@ -283,9 +306,10 @@ impl<'a> Ruling<'a> {
         let Some(mut line) = line.filter(|_| decision.is_taken) else {
             // The old line is what shows the damage, and what can mend it.
             let suspect = self.suspects.get(&new.name);
-            let line_moves = suspect
-                .filter(|it| it.is_sure)
-                .map_or(change == DAMAGED, |it| *it.original == *old);
+            let line_moves = !self.is_blocked(&new.name)
+                && suspect
+                    .filter(|it| it.is_sure)
+                    .map_or(change == DAMAGED, |it| *it.original == *old);
             match line_moves {
                 true => self.put(Entry { name: new.name.clone(), ..old.clone() }),
                 false => self.apply(&new.name, &decision, None, true),
