@@ -299,7 +299,8 @@ mod tests {
             let shown = BTreeSet::from_iter(found.iter().map(|(name, suspect)| {
                 let mark =
                     if suspect.is_known { "!" } else { ["?", ""][usize::from(suspect.is_sure)] };
-                format!("{name}={}{mark}", suspect.original.name)
+                let names = BTreeSet::from_iter(suspect.names().map(Name::to_string));
+                format!("{name}={}{mark}", Vec::from_iter(names).join("|"))
             }));
             Vec::from_iter(shown).join(" ")
         }
@@ -395,7 +396,7 @@ mod tests {
     fn of_two_files_that_it_may_have_been_neither_is_sure() {
         let (rotten, other) = ([("rotten", 50, 10, &b"ax"[..])], ("other", 50, 10, &b"cd"[..]));
         let both = Case { recorded: &[other, PHOTO], ..Case::default() };
-        assert_eq!(both.suspects(&rotten), "rotten=photo?");
+        assert_eq!(both.suspects(&rotten), "rotten=other|photo?");
         assert_eq!(Case { intact: &["other"], ..both }.suspects(&rotten), "rotten=photo");
         for case in [
             Case { dropped: &[other], recorded: &[PHOTO], ..Case::default() },
