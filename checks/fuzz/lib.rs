@@ -1,5 +1,7 @@
 //! What the parsers' fuzzers share. They go through the public interface, on real files.
 
+pub mod far;
+
 use std::fs;
 use std::num::NonZero;
 use std::path::{Path, PathBuf};

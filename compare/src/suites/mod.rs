@@ -12,6 +12,7 @@ mod matrix;
 mod polynomial;
 mod s3;
 mod square;
+mod ssh;
 mod umac;
 mod umac_paper;
 
@@ -30,6 +31,7 @@ pub const SUITES: &[Suite] = &[
     ("keeping", keeping::run),
     ("channel", channel::run),
     ("s3", s3::run),
+    ("ssh", ssh::run),
     ("umac", umac::run),
     ("umac-paper", umac_paper::run),
     ("polynomial", polynomial::run),

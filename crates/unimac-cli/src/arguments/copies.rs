@@ -11,7 +11,7 @@ pub struct Copy {
     #[command(flatten)]
     pub part: Part,
 
-    /// A folder that is to hold the same, or s3://BUCKET/PREFIX
+    /// A folder that is to hold the same, ssh://HOST/PATH, or s3://BUCKET/PREFIX
     #[arg(value_name = "COPY", required = true, value_parser = place(), value_hint = ValueHint::AnyPath)]
     pub copies: Vec<Place>,
 

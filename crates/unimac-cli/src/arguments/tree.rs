@@ -28,7 +28,7 @@ pub struct Shared {
 
 #[derive(Args, Clone)]
 pub struct Common {
-    /// A folder, a file, or s3://BUCKET/PREFIX
+    /// A folder, a file, ssh://HOST/PATH, or s3://BUCKET/PREFIX
     #[arg(value_parser = place(), value_hint = clap::ValueHint::AnyPath)]
     pub path: Place,
 

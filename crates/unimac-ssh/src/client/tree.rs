@@ -8,8 +8,8 @@ use std::sync::{Arc, Mutex};
 
 use unimac_files::Name;
 use unimac_files::internal::{
-    Abilities, Attributes, Awaited, Challenge, Child, Chunk, Described, Draft, Facts, Far, Lock,
-    Over, PieceTag, Reader, Source, Target, Trouble, draft_of,
+    Abilities, Attributes, Awaited, Challenge, Child, Chunk, Described, Draft, Facts, Far, Kind,
+    Lock, Over, PieceTag, Reader, Source, Target, Trouble, draft_of,
 };
 
 use super::draft::{Upload, Uploaded};
@@ -32,8 +32,7 @@ pub struct Tree {
     base: Base,
     /// Its own name, below the base.
     prefix: Name,
-    /// What was there when it was opened.
-    found: Option<Described>,
+    is_folder: bool,
     /// It is a folder that is made when something is first put in it.
     is_unmade: AtomicBool,
     /// The closed drafts that have no other name yet.
@@ -49,11 +48,10 @@ impl Tree {
             return Err(session.link.nonsense());
         };
         let is_folder = found.as_ref().map(|found| found.kind == Type::Folder);
-        let found =
-            found.map(|it| it.checked().ok_or_else(|| session.link.nonsense())).transpose()?;
         let is_unmade = AtomicBool::new(is_folder.is_none() && !is_file);
-        let tree = Self { session, base, prefix, found, is_unmade, uploaded: Mutex::default() };
-        if is_folder == Some(true) {
+        let is_folder = is_folder.unwrap_or(!is_file);
+        let tree = Self { session, base, prefix, is_folder, is_unmade, uploaded: Mutex::default() };
+        if is_folder && !tree.is_unmade() {
             tree.foresee_records()?;
         }
         Ok(tree)
@@ -282,11 +280,8 @@ impl Source for Tree {
     }
 
     fn describe(&self, name: &Name) -> io::Result<Described> {
-        use unimac_files::internal::Kind::Dir;
-
-        if name.as_bytes().is_empty() && (self.is_unmade() || matches!(self.found, Some((Dir, _))))
-        {
-            return Ok((Dir, None));
+        if name.as_bytes().is_empty() && self.is_folder {
+            return Ok((Kind::Dir, None));
         }
         let uploaded = self.uploaded.lock().expect("no holder panics").get(name).cloned();
         uploaded.iter().try_for_each(Uploaded::landed)?;

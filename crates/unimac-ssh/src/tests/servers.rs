@@ -3,6 +3,8 @@
 use super::*;
 use crate::wire::{Change, Child, Entry, Question, Type};
 
+type Meddle = fn(&mut Passing);
+
 fn is_challenge(it: &Passing) -> bool {
     matches!(it.request, Request::Ask(_, Question::Challenge { .. }))
 }
@@ -103,7 +105,7 @@ fn nonsense_ends_the_connection() {
         relist(it, |children| children.extend(vec![child.clone(); count]));
     }
     let scene = Scene::copied(false);
-    let cases: [(fn(&mut Passing), &str); 8] = [
+    let cases: [(Meddle, &str); 8] = [
         (|it| add(it, b"..", 1), "does not fit"),
         (|it| add(it, b"a/b", 1), "does not fit"),
         (|it| add(it, b"x", 5000), "does not fit"),

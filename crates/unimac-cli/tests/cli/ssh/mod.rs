@@ -100,6 +100,17 @@ fn damage_is_found_to_the_piece_and_mended_in_both_directions() {
 
 #[test]
 #[ignore = "needs root and sshd"]
+fn keep_refreshes_scrubs_and_mends_an_append_only_place() {
+    let far = copied("--root far --append-only");
+    far.scene.write("tree/new", "new");
+    far.scene.rot("far/copy/large", 5);
+    far.run("keep tree").is(0);
+    far.scene.run("verify far/copy --latest").is(0);
+    assert_eq!(far.scene.read("far/copy/new"), "new");
+}
+
+#[test]
+#[ignore = "needs root and sshd"]
 fn a_dropped_connection_loses_nothing_and_a_large_file_goes_on() {
     let far = copied("");
     let scene = &far.scene;
