@@ -9,6 +9,7 @@ mod files;
 mod history;
 mod keeping;
 mod matrix;
+mod parity;
 mod polynomial;
 mod s3;
 mod square;
@@ -29,6 +30,8 @@ pub const SUITES: &[Suite] = &[
     ("copies", copies::run),
     ("history", history::run),
     ("keeping", keeping::run),
+    ("parity", parity::run),
+    ("parity-scale", parity::at_scale),
     ("channel", channel::run),
     ("s3", s3::run),
     ("ssh", ssh::run),

@@ -16,6 +16,7 @@ mod keys;
 mod mac;
 mod man;
 mod output;
+mod parity;
 mod serve;
 mod status;
 mod tree;
@@ -60,6 +61,7 @@ fn run(command: Command) -> Result<Status, Failure> {
         Command::Serve { root, append_only } => serve::run(root, append_only)?,
         Command::Keep(arguments) => return Ok(keeping::keep(arguments)),
         Command::Health(arguments) => return Ok(keeping::health(arguments)),
+        Command::Parity(arguments) => return Ok(parity::parity(arguments)),
         Command::Keygen { file } => keys::generate(&file)?,
         Command::Mac(arguments) => mac::run(arguments, &mut output)?,
         Command::Algorithms { json } => algorithms::run(json, &mut output),

@@ -37,6 +37,7 @@ fn run_tag(arguments: &Tag, view: &View) -> Result<Report, Failure> {
     options.new_key = new_key.as_ref();
     options.expect_label = arguments.expect_label.clone();
     options.check_list = arguments.check_list.clone();
+    options.parity = arguments.parity;
     options.algorithm = settings.algorithm;
     options.label = settings.label.clone();
     options.excludes =

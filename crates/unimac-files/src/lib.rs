@@ -18,7 +18,7 @@
 //! Imports point one way, and never through this file:
 //!
 //! ```text
-//! ops ──▶ transfer ──▶ run ──▶ records, state, lists ──▶ engine ──▶ manifest, source ──▶ key ──▶ model
+//! ops ──▶ transfer ──▶ parity ──▶ run ──▶ records, state, lists ──▶ engine ──▶ manifest, source ──▶ key ──▶ model
 //! ```
 
 mod engine;
@@ -28,6 +28,7 @@ mod lists;
 mod manifest;
 mod model;
 mod ops;
+mod parity;
 mod records;
 mod run;
 mod source;
@@ -51,6 +52,7 @@ pub use ops::health::{Health, HealthOptions, PlaceHealth, Policy, health};
 pub use ops::keep::{KeepOptions, KeepReport, Work, keep};
 pub use ops::keep_list::{KeepListOptions, keep_list};
 pub use ops::log::{Generation, Log, Version, log};
+pub use ops::parity::{ParityOptions, ParityReport, parity, parity_state};
 pub use ops::prune::{PruneOptions, PruneReport, Pruned, prune};
 pub use ops::repair::{RepairOptions, repair};
 pub use ops::restore::{RestoreOptions, When, restore};
@@ -60,6 +62,7 @@ pub use ops::tag::{Accept, TagOptions, tag};
 pub use ops::tree::{Tree, TreeFile};
 pub use ops::verify::tar::verify_tar;
 pub use ops::verify::{VerifyOptions, verify};
+pub use parity::coverage::ParityState;
 pub use records::events::{Event, EventKind};
 pub use run::archive::TreeOptions;
 pub use source::place::{Place, Remote, Remotes};

@@ -49,7 +49,8 @@ mod _native {
         stream::Stream,
         tree::{
             Tree, TreeFile, accept, copy, diff, export, health, is_key_text, keep, keep_list,
-            keygen, log, prune, read_batch, repair, restore, scrub, status, tag, verify,
+            keygen, log, parity, parity_state, prune, read_batch, repair, restore, scrub, status,
+            tag, verify,
         },
     };
 

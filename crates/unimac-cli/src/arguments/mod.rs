@@ -4,6 +4,7 @@ mod archive;
 mod copies;
 mod history;
 mod keeping;
+mod parity;
 mod tree;
 mod values;
 
@@ -14,6 +15,7 @@ use clap::{Args, Parser, Subcommand};
 pub use copies::{Copy, Diff, Export, Repair};
 pub use history::{Prune, Restore};
 pub use keeping::{Demands, Health, Keep};
+pub use parity::Parity;
 pub use tree::{Common, Part, Shared, Tag, Verify};
 use unimac::Algorithm;
 use unimac_files::Place;
@@ -176,6 +178,16 @@ Examples:
   unimac health photos --html report.html
   unimac health photos --forget /mnt/dead/photos")]
     Health(Health),
+
+    /// Give a place parity, from which `repair` can mend it with no second copy
+    #[command(after_help = "\
+From then on accept, copy and restore keep it current, and scrub checks it.
+
+Examples:
+  unimac parity photos                 5% more space, in photos/.unimac/parity
+  unimac parity photos --percent 10
+  unimac parity photos --percent 0     remove it")]
+    Parity(Parity),
 
     /// Make a new key file
     #[command(after_help = "Example:\n  unimac keygen backup.key")]

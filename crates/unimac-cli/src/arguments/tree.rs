@@ -110,6 +110,10 @@ pub struct Tag {
     #[arg(long, value_name = "FILE")]
     pub check_list: Option<PathBuf>,
 
+    /// Also keep this percentage of parity, made on the same read; see `unimac parity`
+    #[arg(long, value_name = "PERCENT", value_parser = clap::value_parser!(u8).range(..=100))]
+    pub parity: Option<u8>,
+
     #[command(
         flatten,
         next_help_heading = "Recorded in the manifest, and kept unless given again"

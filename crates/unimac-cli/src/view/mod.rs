@@ -4,6 +4,7 @@ pub mod history;
 mod json;
 pub mod keeping;
 mod lines;
+pub mod parity;
 mod progress;
 mod seen;
 pub mod summary;
@@ -42,6 +43,7 @@ pub enum Verb {
     Keep,
     KeepList,
     Health,
+    Parity,
 }
 
 /// How a run that came to its end is shown.

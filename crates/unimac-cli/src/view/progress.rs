@@ -39,6 +39,7 @@ impl Progress {
         };
         let template = "[{wide_bar}] {bytes} of {total_bytes}, {bytes_per_sec}, {left} left";
         self.bar.set_style(style(template).with_key("left", left));
-        self.bar.set_length(bytes);
+        // A run may read in several stages, as when it goes on to the parity.
+        self.bar.set_length(self.bar.position() + bytes);
     }
 }

@@ -27,6 +27,8 @@ mod manifests;
 mod manual;
 mod old_format;
 mod other_commands;
+#[cfg(target_os = "linux")]
+mod parity;
 mod records;
 #[cfg(target_os = "linux")]
 mod released;

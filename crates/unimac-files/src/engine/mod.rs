@@ -27,7 +27,7 @@ pub mod remote;
 pub mod report;
 pub mod suspects;
 pub mod tally;
-mod threads;
+pub mod threads;
 mod walk;
 mod window;
 

@@ -138,6 +138,16 @@ impl MasterKey {
         self.hmac("2 record")
     }
 
+    /// For what must outlive a borrow.
+    pub(crate) fn duplicate(&self) -> Self {
+        Self { secret: self.secret.clone(), file: None }
+    }
+
+    /// The seals in the files of parity.
+    pub(crate) fn parity_seal(&self) -> Hmac<Sha256> {
+        self.hmac("2 parity")
+    }
+
     /// The seal of unfinished work, and of the files of a state folder of version 1.
     pub(crate) fn state_seal(&self) -> Hmac<Sha256> {
         self.hmac("2 state")

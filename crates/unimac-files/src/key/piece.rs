@@ -28,11 +28,25 @@ pub struct PieceKey {
 
 impl PieceKey {
     pub fn new(key: &MasterKey, algorithm: Algorithm, piece_size: u64) -> Result<Self, Error> {
-        let content = key.derive(&format!("2 content {algorithm}"), algorithm.key_len());
+        Self::derive(key, "2", algorithm, piece_size)
+    }
+
+    /// For the shards of parity, which are tagged whole.
+    pub fn for_shards(key: &MasterKey, algorithm: Algorithm) -> Result<Self, Error> {
+        Self::derive(key, "2 shard", algorithm, u64::MAX)
+    }
+
+    fn derive(
+        key: &MasterKey,
+        purpose: &str,
+        algorithm: Algorithm,
+        piece_size: u64,
+    ) -> Result<Self, Error> {
+        let content = key.derive(&format!("{purpose} content {algorithm}"), algorithm.key_len());
         Ok(Self {
             content: Key::new(algorithm, &content)?,
             nonce: vec![0; algorithm.nonce_len()],
-            wrap: Cmac::new(&key.derive(&format!("2 wrap {algorithm}"), 16))?,
+            wrap: Cmac::new(&key.derive(&format!("{purpose} wrap {algorithm}"), 16))?,
             piece_size,
             hole: OnceLock::new(),
         })

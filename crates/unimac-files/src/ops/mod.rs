@@ -10,6 +10,7 @@ pub mod keep_list;
 pub mod keygen;
 pub mod log;
 pub mod message;
+pub mod parity;
 pub mod prune;
 pub mod repair;
 pub mod restore;

@@ -19,6 +19,7 @@ use crate::key::master::MasterKey;
 use crate::manifest::{Header, Manifest, Writer};
 use crate::model::filter::{Filter, OWN_FOLDER, Parts};
 use crate::model::name::Name;
+use crate::parity::update::keep_current;
 use crate::records::folder::PLACE;
 use crate::records::places::Reach;
 use crate::run::archive::{Archive, Request, TreeOptions};
@@ -248,10 +249,10 @@ impl Restore<'_> {
                 .lines(self.then.entries(), Some(now), &filter)
                 .try_for_each(|line| writer.push(&line?))?;
             let new = writer.finish()?;
-            if !new.blocks().flatten().eq(now.blocks().flatten()) {
-                (report.header, report.written) =
-                    (commit(site, records, Some(now), new)?.header, true);
-            }
+            report.written = !new.blocks().flatten().eq(now.blocks().flatten());
+            let held =
+                if report.written { commit(site, records, Some(now), new)? } else { now.clone() };
+            report.header = held.header.clone();
             records.note_unfinished(
                 unfinished.iter().filter(|name| !filter.checks(name) || outcome.is_hopeless(name)),
             )?;
@@ -260,6 +261,7 @@ impl Restore<'_> {
                     !filter.checks(name) || outcome.fate_of(name) == Some(Fared::Failed)
                 });
             });
+            keep_current(site, records, &held, request.options.threads, request.observer);
         }
         Ok(outcome.report(&site.data, Tally::new(report, request.observer), None))
     }

@@ -13,6 +13,7 @@ use super::folder::{
 };
 use super::identity::{Place, README_TEXT, readme_digest};
 use super::old::{Item, List, SetAside};
+use super::parity::{PARITY, SETTING, is_binary};
 use super::sums::{LIST, SIGNATURE};
 use crate::engine::walk_all;
 use crate::error::{Context, Error};
@@ -122,12 +123,15 @@ impl Audit<'_> {
             (Kind::Dir, Some(run)) => fit_if(self.listed.contains_key(&run)),
             (Kind::Dir, None) if path.split('/').next() == Some(SUPERSEDED) => Ok(()),
             (Kind::Dir, None) => {
-                fit_if(["", HISTORY, FOLLOWS, CHECKS, OLD, OLD_LISTS].contains(&path))
+                fit_if(["", HISTORY, FOLLOWS, CHECKS, OLD, OLD_LISTS, PARITY].contains(&path))
             }
             (_, Some(_)) if self.listed.get(name) == Some(&kind.file().map(|facts| facts.size)) => {
                 Ok(())
             }
             _ if is_litter(name) => return Some(Oddity::Leftover),
+            (Kind::File(facts), None) if is_binary(path) => {
+                self.folder.check_binary(self.envelope, path, facts)
+            }
             (Kind::File(facts), None) => self.check_file(path, facts),
             _ => Err(Unfit::Foreign),
         };
@@ -196,8 +200,12 @@ impl Records<'_> {
             }
         }
         if !moved.is_empty() {
+            // A place that had parity is to have it again, under a new key too.
+            let has_setting = moved.iter().any(|item| item.name == folder.name(SETTING));
+            let percent = if has_setting { folder.parity(self.envelope)?.percent } else { 0 };
             aside.write_list(self.envelope, moved.iter().cloned())?;
             moved.iter().for_each(|item| _ = aside.take(&item.name));
+            (percent > 0).then(|| folder.set_percent(self.envelope, percent)).transpose()?;
         }
         for old in folder.old_runs(self.envelope, |_, _| {})? {
             if let Some(items) = adopted.get_mut(&old.run) {

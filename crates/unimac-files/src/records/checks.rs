@@ -32,6 +32,9 @@ pub struct Checks {
     pub guesses: BTreeSet<Doubt>,
     #[serde(default)]
     pub events: Vec<Event>,
+    /// The paths of the groups of parity that are damaged.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub bad_parity: BTreeSet<String>,
 }
 
 /// One pass of `scrub` over a tree, or over some parts of it.

@@ -7,6 +7,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::envelope::{Envelope, MAX_JSON, Record, Unfit};
+use super::parity::PARITY;
 use super::sums;
 use crate::error::{Context, Error};
 use crate::manifest::MAX_LEN;
@@ -17,7 +18,7 @@ use crate::model::name::Name;
 use crate::model::trouble::{Trouble, absent_as_none};
 use crate::source::local::is_litter;
 use crate::source::lone::LONE_FOLDER;
-use crate::source::{Target, read_all};
+use crate::source::{Child, Target, read_all};
 
 pub const README: &str = "README.txt";
 pub const PLACE: &str = "place";
@@ -75,7 +76,8 @@ impl RecordFolder {
 
     /// Whether it has nothing in it but names that unimac gives.
     pub fn is_ours(&self) -> bool {
-        let known = [README, PLACE, SPARE, UNFINISHED, HISTORY, FOLLOWS, CHECKS, OLD, OLD_LISTS];
+        let known =
+            [README, PLACE, SPARE, UNFINISHED, HISTORY, FOLLOWS, CHECKS, OLD, OLD_LISTS, PARITY];
         let is_known = |name: &[u8]| {
             known
                 .iter()
@@ -89,13 +91,18 @@ impl RecordFolder {
             .is_ok_and(|children| children.iter().all(|(name, _)| is_known(name)))
     }
 
-    /// The paths of the files in one of its folders, sorted, but for drafts.
-    pub fn list(&self, folder: &str) -> Result<Vec<String>, Error> {
+    /// What one of its folders holds, if it is there.
+    pub fn children(&self, folder: &str) -> Result<Vec<Child>, Error> {
         let listed = match self.target.list(&self.name(folder)) {
             Err(error) if error.kind() == io::ErrorKind::NotADirectory => Ok(None),
             listed => absent_as_none(listed),
         };
-        let children = listed.cannot("read", self.shown(folder))?.into_iter().flatten();
+        Ok(listed.cannot("read", self.shown(folder))?.unwrap_or_default())
+    }
+
+    /// The paths of the files in one of its folders, sorted, but for drafts.
+    pub fn list(&self, folder: &str) -> Result<Vec<String>, Error> {
+        let children = self.children(folder)?.into_iter();
         let files = children.filter(|(_, found)| matches!(found, Ok((Kind::File(_), _))));
         let is_ours =
             |name: &String| !name.starts_with('.') && name.bytes().all(|b| b.is_ascii_graphic());

@@ -14,6 +14,7 @@ pub mod folder;
 pub mod history;
 pub mod identity;
 pub mod old;
+pub mod parity;
 pub mod places;
 mod share;
 mod spare;

@@ -46,6 +46,8 @@ pub struct Disk {
     pub read_starts: Vec<[u8; 8]>,
     /// What is written has its first byte flipped.
     pub corrupts: bool,
+    /// So has each of unimac's own files.
+    pub spoils_puts: bool,
     /// Like a bucket, it keeps only files, with no times, and a draft is named as it is closed.
     pub is_bucket: bool,
     /// After so many more changes it takes none, which to the store is the same as a killed run.
@@ -227,6 +229,7 @@ impl Target for Memory {
     fn put(&self, name: &Name, text: &mut dyn Read, _: u64) -> io::Result<()> {
         let mut file = File::new(Vec::new(), Time { seconds: 0, nanos: 0 });
         text.read_to_end(&mut file.bytes)?;
+        file.bytes.iter_mut().take(self.disk().spoils_puts.into()).for_each(|byte| *byte ^= 1);
         self.disk().change()?.insert(name, Kind::File(file))
     }
 

@@ -10,6 +10,7 @@ pub mod lone;
 pub mod memory;
 pub mod place;
 pub mod pool;
+pub mod salvage;
 pub mod stream;
 #[cfg(any(test, feature = "store-suite"))]
 pub mod suite;

@@ -8,6 +8,7 @@ use super::donors::{Donor, Needs, Piece, Provenance, Sources, Supply};
 use super::inventory::Workplace;
 use super::outcome::{Fared, Outcome};
 use super::plan::{Plan, Step};
+use super::rescue::{Loss, Rescue};
 use super::staging::{Closed, Destination, unwritable};
 use super::writer::{Commitment, Writer};
 use crate::engine::report::Observer;
@@ -33,15 +34,18 @@ pub fn carry_out(
 ) -> Result<Outcome, Error> {
     let lines = plan.inventory.wanted.iter().map(|wanted| &wanted.entry);
     let lines = lines.zip(&plan.steps).filter(|(_, step)| matches!(step, Step::Write { .. }));
-    let needs = Needs::new(
+    let mut needs = Needs::new(
         place.records.envelope.key,
         place.hasher.schemes.check,
         lines.map(|(line, _)| line),
     );
+    let key = place.hasher.piece_key().expect("the format is 2");
+    let rescue = Rescue::new(sources, &mut needs, key, place.observer)?;
     let donors = sources.donors(&needs);
     let assembler = Assembler {
         donors: &donors,
-        key: place.hasher.piece_key().expect("the format is 2"),
+        rescue: &rescue,
+        key,
         piece_size: place.hasher.schemes.check.piece_size.expect("the format is 2"),
         observer: place.observer,
         pool: Pool::new(place.hasher.threads.min(MOST_THREADS)),
@@ -91,6 +95,7 @@ type Built = Result<Option<Closed>, Finding>;
 
 struct Assembler<'a> {
     donors: &'a [Box<dyn Donor + 'a>],
+    rescue: &'a Rescue<'a>,
     key: &'a PieceKey,
     piece_size: u64,
     observer: &'a dyn Observer,
@@ -146,9 +151,12 @@ impl<'a> Assembler<'a> {
             let found =
                 supplies.iter_mut().find_map(|supply| supply.find(&piece, bytes, &mut is_right));
             let len = piece.range.end - piece.range.start;
-            let Some(from) = found.or((len == 0).then(Provenance::default)) else {
+            let from = match found.or((len == 0).then(Provenance::default)) {
+                Some(from) => Ok(from),
+                None => self.rescue.find(&piece, supplies, bytes),
+            };
+            let Ok(from) = from.map_err(|loss| lacking.push((piece.range, loss))) else {
                 draft = None;
-                lacking.push(piece.range);
                 continue;
             };
             first = first.or(found);
@@ -170,12 +178,16 @@ impl<'a> Assembler<'a> {
     }
 }
 
-fn lacks(line: &Entry, pieces: Vec<Range<u64>>) -> Finding {
+fn lacks(line: &Entry, lacking: Vec<(Range<u64>, Option<Loss>)>) -> Finding {
+    let parity =
+        lacking.iter().find_map(|(piece, loss)| Some(loss.as_ref()?.in_words(piece.start)));
+    let pieces = Vec::from_iter(lacking.into_iter().map(|(piece, _)| piece));
     let more = if pieces.len() > 1 {
         format!(", or {} more pieces", pieces.len() - 1)
     } else {
         String::new()
     };
-    let why = format!("no copy has bytes {} to {}{more}", pieces[0].start, pieces[0].end);
+    let why = format!("no copy has bytes {} to {}{more}", pieces[0].start, pieces[0].end)
+        + &parity.unwrap_or_default();
     Finding { ranges: Some(pieces), ..Finding::new(Problem::Missing, &line.name).with_detail(why) }
 }

@@ -7,8 +7,8 @@ use std::sync::{Arc, OnceLock};
 use smallvec::SmallVec;
 
 use crate::error::Error;
+use crate::key::Scheme;
 use crate::key::master::MasterKey;
-use crate::key::{Chunk, Scheme};
 use crate::manifest::{self, Manifest};
 use crate::model::entry::{Content, Entry, Facts, Kind, PieceTag, Tags};
 use crate::model::name::Name;
@@ -20,6 +20,7 @@ use crate::run::root::Root;
 use crate::run::site::{Intent, Site};
 use crate::source::local::Access;
 use crate::source::place::Place;
+use crate::source::salvage::OpenFile;
 use crate::source::{Reader, Source};
 
 /// A place is asked for one piece under no more names than this, of each kind.
@@ -60,6 +61,16 @@ pub trait Supply {
         bytes: &mut Vec<u8>,
         is_right: &mut dyn FnMut(&[u8]) -> bool,
     ) -> Option<Provenance>;
+
+    /// As [`find`](Self::find), with zeros for what cannot be read of a version, or is cut off.
+    fn remains(
+        &mut self,
+        piece: &Piece<'_>,
+        bytes: &mut Vec<u8>,
+        is_right: &mut dyn FnMut(&[u8]) -> bool,
+    ) -> bool {
+        self.find(piece, bytes, is_right).is_some()
+    }
 }
 
 /// A file that a place has, going by its manifest or by its lists of what was set aside.
@@ -118,9 +129,9 @@ pub fn catalogue(
 
 /// The files that a run needs pieces of. Only what may help with those is indexed.
 pub struct Needs<'a> {
-    key: &'a MasterKey,
+    pub key: &'a MasterKey,
     scheme: Scheme,
-    pieces: HashSet<PieceTag>,
+    pub pieces: HashSet<PieceTag>,
     sizes: HashSet<u64>,
     names: HashSet<Name>,
 }
@@ -247,6 +258,10 @@ impl Sources {
         &self.own.1
     }
 
+    pub fn manifest(&self) -> &Manifest {
+        &self.own.2
+    }
+
     pub fn donors<'a>(&self, needs: &'a Needs<'a>) -> Vec<Box<dyn Donor + 'a>> {
         let (place, folder, manifest) = &self.own;
         let donor = |place: &Place| {
@@ -337,6 +352,27 @@ impl Supply for PlaceSupply<'_> {
         bytes: &mut Vec<u8>,
         is_right: &mut dyn FnMut(&[u8]) -> bool,
     ) -> Option<Provenance> {
+        self.search(piece, false, bytes, is_right)
+    }
+
+    fn remains(
+        &mut self,
+        piece: &Piece<'_>,
+        bytes: &mut Vec<u8>,
+        is_right: &mut dyn FnMut(&[u8]) -> bool,
+    ) -> bool {
+        self.search(piece, true, bytes, is_right).is_some()
+    }
+}
+
+impl PlaceSupply<'_> {
+    fn search(
+        &mut self,
+        piece: &Piece<'_>,
+        salvages: bool,
+        bytes: &mut Vec<u8>,
+        is_right: &mut dyn FnMut(&[u8]) -> bool,
+    ) -> Option<Provenance> {
         let (donor, opened) = (self.donor, self.donor.opened()?);
         let (reader, mut tried) =
             (self.reader.get_or_insert_with(|| opened.source.reader()), Vec::new());
@@ -355,14 +391,12 @@ impl Supply for PlaceSupply<'_> {
             self.last.take_if(|(last, _)| *last != name);
             let (facts, mode) =
                 self.last.get_or_insert_with(|| (name.clone(), describe())).1.as_ref()?;
-            let range = Some(start..start + piece.range.end - piece.range.start)
-                .filter(|range| range.end <= facts.size)?;
-            bytes.clear();
-            let mut take = |chunk: Chunk<'_>| {
-                chunk.slices().for_each(|slice| bytes.extend(slice));
-                Ok(())
+            bytes.resize((piece.range.end - piece.range.start) as usize, 0);
+            let mut file = OpenFile { reader: &mut **reader, name: &name, facts };
+            let is_read = match salvages {
+                true => file.salvage(start, bytes),
+                false => bytes.is_empty() || file.read(start, bytes).is_ok(),
             };
-            let is_read = range.is_empty() || reader.read(&name, facts, range, &mut take).is_ok();
             let is_found = is_read && is_right(bytes);
             is_found.then(|| Provenance {
                 mode: mode.or_else(|| reader.attributes(&name).ok()?.mode),

@@ -9,11 +9,13 @@
 //! The writer destroys nothing. What is in the way, replaced or deleted is set aside.
 
 pub mod assemble;
+mod combine;
 pub mod donors;
 pub mod fan_out;
 pub mod inventory;
 pub mod outcome;
 pub mod plan;
+mod rescue;
 pub mod staging;
 mod twins;
 pub mod writer;

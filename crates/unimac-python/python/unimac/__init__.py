@@ -43,6 +43,7 @@ from ._native import (
     mac,
     random_nonce,
 )
+from ._parity import ParityReport, ParityState, parity_state, parity_tree
 from ._reads import Tree
 from ._report import Action, Copied, CopyReport, Finding, Move, Report, ScrubReport
 from ._tree import (
@@ -74,6 +75,8 @@ __all__ = [
     "Log",
     "MismatchError",
     "Move",
+    "ParityReport",
+    "ParityState",
     "PlaceHealth",
     "PruneReport",
     "Pruned",
@@ -101,6 +104,8 @@ __all__ = [
     "keygen",
     "log_tree",
     "mac",
+    "parity_state",
+    "parity_tree",
     "prune_tree",
     "random_nonce",
     "repair_tree",

@@ -40,6 +40,7 @@ def tag_tree(
     follow_links: bool | None = None,
     expect_label: str | None = None,
     check_list: StrPath | None = None,
+    parity: int | None = None,
     state: StrPath | None = None,
     progress: Callable[[int], object] | None = None,
 ) -> Report:
@@ -51,7 +52,8 @@ def tag_tree(
     demands one with that label. Any update converts format 1, and so does `format=2`.
     `algorithm`, `label`, `excludes`, `modes`, `piece_size` and `follow_links` stay as
     they were recorded unless given. With `check_list`, another tool's list such as a SHA256SUMS,
-    nothing is written unless the files agree with it.
+    nothing is written unless the files agree with it. `parity` is a percentage, as for
+    `parity_tree`, which is made on the same read.
 
     These mean the same to every function on trees. `key_file` is the key's path, or its text;
     without it, the key is found as the command finds it. `state` is a folder for this machine's own

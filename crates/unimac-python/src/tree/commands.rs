@@ -47,6 +47,7 @@ pub fn tag(call: Call<'_>) -> PyResult<Fields<'_>> {
     options.follow_links = call.get("follow_links")?;
     options.expect_label = call.get("expect_label")?;
     options.state = call.get("state")?;
+    options.parity = call.get("parity")?;
     options.check_list = call.get("check_list")?;
     let cluster = Cluster::of(&call, &path, [&key].into_iter().chain(&new_key), false)?;
     let (report, findings) = run(&call, cluster.as_ref(), |observer| {

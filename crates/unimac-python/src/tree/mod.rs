@@ -5,6 +5,7 @@ mod cluster;
 mod commands;
 mod history;
 mod keeping;
+mod protection;
 mod reads;
 mod remote;
 mod report;
@@ -18,6 +19,7 @@ pub use call::is_key_text;
 pub use commands::{accept, copy, diff, export, keygen, repair, scrub, status, tag, verify};
 pub use history::{log, prune, restore};
 pub use keeping::{health, keep, keep_list};
+pub use protection::{parity, parity_state};
 pub use reads::{Tree, TreeFile};
 pub use remote::read_batch;
 

@@ -4,6 +4,7 @@
 mod disks;
 mod file_systems;
 mod mounts;
+mod parity;
 mod permissions;
 mod races;
 mod signals;

@@ -19,6 +19,7 @@ use crate::error::{Error, ErrorKind};
 use crate::key::master::MasterKey;
 use crate::manifest::{Header, Manifest};
 use crate::model::filter::{Filter, Parts};
+use crate::parity::update::keep_current;
 use crate::run::archive::{Archive, Request, TreeOptions};
 use crate::run::commit::commit;
 use crate::run::site::Intent;
@@ -114,8 +115,9 @@ pub fn accept(
         // Damage that is held back must be known before the lines that show it can go.
         records.establish()?;
         decisions.remember(&archive, &run, false);
-        if edits.is_empty() && archive.standing.was.is_none() {
+        let held = if edits.is_empty() && archive.standing.was.is_none() {
             records.settle(old, None, &[]);
+            old.clone()
         } else {
             // A place that has gone back must not give a number to a second generation.
             let newest = archive.standing.newest.filter(|_| archive.standing.was.is_some());
@@ -124,11 +126,13 @@ pub fn accept(
                 Header { generation: next.generation.max(newest.map(|number| number + 1)), ..next };
             let held = commit(&archive.site, records, Some(old), old.edited(&header, key, edits)?)?;
             (tally.report.header, tally.report.written, tally.report.behind) =
-                (held.header, true, 0);
-        }
+                (held.header.clone(), true, 0);
+            held
+        };
         decisions.remember(&archive, &run, true);
         force.then(|| records.note_unfinished([].into_iter())).transpose()?;
         journal.iter().for_each(|journal| journal.discard());
+        keep_current(&archive.site, records, &held, tree.threads, observer);
         Ok(())
     })
 }

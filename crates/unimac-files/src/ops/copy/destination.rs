@@ -1,5 +1,7 @@
 //! One copy of a tagged tree: opening it, planning for it, and committing.
 
+use std::sync::Arc;
+
 use jiff::Timestamp;
 
 use super::lines::{self, Scope};
@@ -13,6 +15,9 @@ use crate::model::clock;
 use crate::model::filter::Filter;
 use crate::model::finding::{Cause, Finding, Problem};
 use crate::model::name::Name;
+use crate::parity::Parity;
+use crate::parity::intake::Intake;
+use crate::parity::update::keep_current;
 use crate::records::Records;
 use crate::records::folder::{PLACE, RecordFolder};
 use crate::records::history::Origin;
@@ -150,6 +155,19 @@ impl<'a> Copy<'a> {
         Writer::begin(self.workplace(source), plan, Some(commitment), &mode_of)
     }
 
+    /// What makes the copy's parity of the bytes that it is sent. If room is short, its files come first.
+    pub fn intake(&self, plan: &Plan, source: &Source<'_>) -> Option<Arc<Intake>> {
+        let (manifest, bytes) = (&source.archive.manifest, plan.bytes_to_write());
+        let (threads, observer) = (source.options.tree.threads, source.run.observer);
+        let open =
+            || Parity::in_use(&self.site, &self.records, manifest, threads, observer).ok()?;
+        let parity = (bytes > 0).then(open)??;
+        let percent = parity.catalogue.percent;
+        let needed = bytes + bytes / 100 * u64::from(percent + 1);
+        let has_room = self.folder.target.room().is_none_or(|room| room > needed);
+        has_room.then(|| parity.intake(percent, Some(manifest)).ok())?
+    }
+
     /// Gives the copy a manifest of what it has now. `index` says which of the copies it is.
     pub fn commit(
         &mut self,
@@ -188,6 +206,8 @@ impl<'a> Copy<'a> {
             self.write_manifest(&new, is_news, whole.as_ref(), source)?;
             self.remember(&new, is_news, &outcome, damage, source)?;
             report.written = is_news;
+            let threads = source.options.tree.threads;
+            keep_current(&self.site, &self.records, &new, threads, observer);
         }
         let mut tally = Tally::new(report, observer);
         // What this run has failed at has findings of its own.

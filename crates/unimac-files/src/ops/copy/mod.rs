@@ -26,6 +26,7 @@ use crate::error::{Error, ErrorKind};
 use crate::key::master::MasterKey;
 use crate::manifest::Manifest;
 use crate::model::name::Name;
+use crate::parity::intake::Intake;
 use crate::records::places::Reach;
 use crate::run::Run;
 use crate::run::archive::{Archive, Request, TreeOptions, demand_format_2};
@@ -117,8 +118,13 @@ pub fn copy(
                     .iter()
                     .zip(plans)
                     .map(|(copy, plan)| copy.as_ref().map_err(Error::clone)?.begin(plan?, &source));
-                with_writers(&run, begun.collect(), |engine, writers| {
-                    feed(&run, engine, writers, tally)
+                let begun = Vec::from_iter(begun);
+                let intakes = copies.iter().zip(&begun).filter_map(|(copy, writer)| {
+                    copy.as_ref().ok()?.intake(writer.as_ref().ok()?.plan(), &source)
+                });
+                let intakes = Vec::from_iter(intakes);
+                with_writers(&run, begun, |engine, writers| {
+                    feed(&run, engine, writers, &intakes, tally)
                 })?
             }
         };
@@ -191,6 +197,7 @@ fn feed(
     run: &Run<'_>,
     engine: &Engine<'_>,
     writers: &mut [Option<Writer<'_>>],
+    intakes: &[Arc<Intake>],
     tally: &mut Tally<'_>,
 ) -> Result<(), Error> {
     let (judge, writers) = (run.judge(&run.filter), RefCell::new(writers));
@@ -207,7 +214,8 @@ fn feed(
         });
         let job = match file.zip(fan_out.clone()) {
             Some(((recorded, facts), fan_out)) => {
-                Some(Job { tap: Some(fan_out), ..checking(&pair, recorded, facts) })
+                let job = Job { tap: Some(fan_out), ..checking(&pair, recorded, facts) };
+                Some(intakes.iter().fold(job, |job, intake| intake.listen(job)))
             }
             None => plan(&pair, Purpose { trusts_times: true, ..Purpose::default() }),
         };
@@ -229,7 +237,9 @@ fn feed(
                 fan_out.map_or(Ok(()), |fan_out| fan_out.deliver(&mut writers.borrow_mut()))
             },
         )
-    })
+    })?;
+    intakes.iter().for_each(|intake| intake.finish());
+    Ok(())
 }
 
 fn fail_if_all_have(

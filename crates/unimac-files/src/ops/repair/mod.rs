@@ -3,6 +3,7 @@
 mod likeness;
 mod manifest;
 mod mender;
+mod parity;
 
 use mender::Mender;
 
@@ -19,6 +20,7 @@ use crate::model::filter::{Filter, Parts};
 use crate::model::finding::Finding;
 use crate::model::name::Name;
 use crate::ops::accept::review::suspects_among;
+use crate::parity::check;
 use crate::records::places::Reach;
 use crate::run::Run;
 use crate::run::archive::{Archive, Request, TreeOptions};
@@ -78,14 +80,16 @@ pub fn repair(
         result?;
         tally.demand_all_chosen();
         if run.asked.is_empty() {
-            mend_records(&archive, copies, options.dry_run, tally)
+            parity::mend(&archive, check::ALL, options.dry_run, tally, |tally| {
+                mend_records(&archive, copies, options.dry_run, tally)
+            })
         } else {
             Ok(())
         }
     })
 }
 
-/// Mends only the manifest and `.unimac`, and so reads none of the tree.
+/// Mends only the manifest and `.unimac`, and so reads none of the tree but for new parity.
 pub fn mend_own_files(
     data: &Place,
     key: &MasterKey,
@@ -95,7 +99,9 @@ pub fn mend_own_files(
     let (archive, restored) = manifest::open(data, &[], false, Request { key, options, observer })?;
     archive.run()?.report(|tally| {
         restored.into_iter().for_each(|finding| tally.tell(finding));
-        mend_records(&archive, &[], false, tally)
+        parity::mend(&archive, 0.0..0.0, false, tally, |tally| {
+            mend_records(&archive, &[], false, tally)
+        })
     })
 }
 

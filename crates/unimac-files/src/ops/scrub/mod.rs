@@ -24,6 +24,7 @@ use crate::key::master::MasterKey;
 use crate::model::clock;
 use crate::model::filter::{Filter, Parts};
 use crate::model::name::Name;
+use crate::parity::check;
 use crate::records::checks::Spot;
 use crate::records::places::Reach;
 use crate::run::Run;
@@ -126,6 +127,15 @@ pub fn scrub(
         };
         result.and(progress.finish())?;
         tally.demand_all_chosen();
+        if run.asked.is_empty() && options.sample.is_none() {
+            // The parity gets the same share of its round as the files have had.
+            let position = |bytes: u64| bytes as f64 / total.max(1) as f64;
+            let is_at_end = scrub.round_bytes == total;
+            let end = if is_at_end { check::ALL.end } else { position(scrub.round_bytes) };
+            pace.stop_at(None);
+            let parity = check::report(&archive, position(round_bytes)..end, &pace, tally)?;
+            parity.iter().for_each(|parity| parity.remember(&archive.records));
+        }
         if scrub.round_complete && run.asked.is_empty() { archive.audit(tally) } else { Ok(()) }
     })?;
     let Scrub { sweep: Sweep { read, .. }, round_bytes, round_complete, sampled, .. } = scrub;

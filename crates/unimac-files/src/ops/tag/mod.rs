@@ -2,9 +2,11 @@
 
 mod check_list;
 mod options;
+mod parity;
 mod settings;
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
+use std::sync::Arc;
 
 use check_list::CheckList;
 pub use options::{Accept, TagOptions};
@@ -24,8 +26,9 @@ use crate::key::master::MasterKey;
 use crate::manifest::{Manifest, Writer};
 use crate::model::clock;
 use crate::model::filter::OWN_FOLDER;
+use crate::parity::intake::Intake;
 use crate::records::places::Reach;
-use crate::run::archive::{Archive, Request, TreeOptions};
+use crate::run::archive::{Archive, Request, TreeOptions, demand_format_2};
 use crate::run::commit::commit;
 use crate::run::site::{Intent, Site};
 use crate::run::{Run, Survey, lost};
@@ -47,12 +50,14 @@ pub fn tag(
     options: &TagOptions<'_>,
     observer: &dyn Observer,
 ) -> Result<Report, Error> {
+    options.parity.map_or(Ok(()), super::parity::check_percent)?;
     let (label, threads, state) =
         (options.expect_label.clone(), options.threads, options.state.clone());
     let tree =
         TreeOptions { label, threads, state, no_latest: options.force, ..TreeOptions::default() };
     let old = Request { key, options: &tree, observer };
-    let job = Tag { options, request: Request { key: options.new_key.unwrap_or(key), ..old } };
+    let request = Request { key: options.new_key.unwrap_or(key), ..old };
+    let job = Tag { options, request, intake: OnceCell::new() };
     let mut site = Site::open(data, options.manifest.as_ref(), Intent::Write)?;
     site.check_target(&[key, job.request.key])?;
     site.lock()?;
@@ -66,7 +71,15 @@ pub fn tag(
         return job.first(site, false);
     }
     match old.manifest(&site) {
-        Ok(manifest) => job.again(&Archive::new(site, manifest, old).current()?),
+        Ok(manifest) => {
+            let archive = Archive::new(site, manifest, old).current()?;
+            let report = job.again(&archive)?;
+            if options.parity.is_some() && !report.written {
+                demand_format_2("parity", &archive.manifest, &archive.site.manifest)?;
+                job.protect(&archive.site, &archive.records, &archive.manifest)?;
+            }
+            Ok(report)
+        }
         Err(error) if error.kind().is_inauthentic() && may_replace => job.first(site, true),
         Err(error) => Err(error),
     }
@@ -76,6 +89,8 @@ struct Tag<'a> {
     options: &'a TagOptions<'a>,
     /// With the key of the manifest to be written.
     request: Request<'a>,
+    /// What makes parity of the bytes that are read, if that was asked for.
+    intake: OnceCell<Arc<Intake>>,
 }
 
 impl Tag<'_> {
@@ -103,6 +118,9 @@ impl Tag<'_> {
         // What is new can be compared with what is recorded only by the old scheme's tags.
         let compares = purpose.retags && run.hasher.schemes.check.piece_size.is_some();
         let plan = |pair: &Pair| plan(pair).map(|job| Job { check: job.check || compares, ..job });
+        let listen =
+            |job| self.intake.get().into_iter().fold(job, |job, intake| intake.listen(job));
+        let plan = |pair: &Pair| plan(pair).map(listen);
         let mut engine = run.engine();
         (engine.workers, engine.notes) = (self.options.workers, notes);
         let survey = run.survey(&engine, &run.filter, plan, |pair, judgement| {
@@ -112,6 +130,7 @@ impl Tag<'_> {
                 .for_each(|list| list.judge(&pair, tally));
             each(pair, judgement, tally)
         })?;
+        self.intake.get().iter().for_each(|intake| intake.finish());
         list.take().into_iter().for_each(|list| list.finish(run, tally));
         if survey.is_all_excluded {
             run.observer
@@ -141,9 +160,10 @@ impl Tag<'_> {
             );
             return Err(ErrorKind::Usage.because(why));
         }
+        _ = self.intake((&site, &records), &empty, None)?.map(|intake| self.intake.set(intake));
         let run = Run::new(&site, None, (header, empty.excludes.clone()), self.request, None)?;
         let journal = run.journal(records.state.as_ref());
-        let mut report = run.report(|tally| {
+        let report = run.report(|tally| {
             let notes = journal.as_ref().map(|journal| journal as _);
             let survey = self.survey(&run, (Consent::EVERYTHING, notes), tally, |pair, mut judgement, tally| {
                 if pair.is_litter() {
@@ -164,8 +184,12 @@ impl Tag<'_> {
             }
             survey.links.warn(observer);
             Ok(())
-        })?;
+        });
         drop(run);
+        if !report.as_ref().is_ok_and(|report| report.verdict == Verdict::Intact) {
+            self.intake.get().iter().for_each(|intake| intake.discard());
+        }
+        let mut report = report?;
         if report.verdict == Verdict::Intact {
             if replaces {
                 site.discard_manifest(records.envelope, observer)?;
@@ -176,10 +200,11 @@ impl Tag<'_> {
                 .iter()
                 .filter(|_| has_old_folder)
                 .for_each(|own| _ = records.or_warn(records.tidy(own, &new)));
-            commit(&site, &records, None, new)?;
+            let held = commit(&site, &records, None, new)?;
             records.update_checks(Reach::Everywhere, |checks| checks.checked = Some(began));
             journal.iter().for_each(|journal| journal.discard());
             report.written = true;
+            self.protect(&site, &records, &held)?;
         }
         Ok(report)
     }
@@ -208,6 +233,10 @@ impl Tag<'_> {
             self.request,
             Some(archive.request.key),
         )?;
+        if run.hasher.schemes.check == run.hasher.schemes.fresh && old.header.format > 1 {
+            let intake = self.intake((site, &archive.records), old, Some(old))?;
+            _ = intake.map(|intake| self.intake.set(intake));
+        }
         if !may_write {
             return run.report(|tally| self.only_check(&run, tally));
         }
@@ -276,7 +305,8 @@ impl Tag<'_> {
         if (old.header.key_id, archive.records.envelope.tree)
             == (new.header.key_id, new.header.tree)
         {
-            return commit(site, &archive.records, Some(old), new);
+            let held = commit(site, &archive.records, Some(old), new)?;
+            return self.protect(site, &archive.records, &held).map(|()| held);
         }
         // The way back goes by the old key's records, and the place keeps its id under the new key.
         let parent = archive.records.generation_of(old).filter(|_| old.header.is_complete());
@@ -286,6 +316,6 @@ impl Tag<'_> {
         records.or_warn(records.take_over(&archive.records));
         records.own.iter().for_each(|own| _ = records.or_warn(records.tidy(own, &held)));
         records.or_warn(records.update_sums(&held, records.sums_setting(&[]), &[]));
-        Ok(held)
+        self.protect(site, &records, &held).map(|()| held)
     }
 }

@@ -58,6 +58,8 @@ pub struct TagOptions<'a> {
     pub expect_label: Option<String>,
     /// Another tool's checksum list, which the files must agree with on the same read.
     pub check_list: Option<PathBuf>,
+    /// Give the place this percentage of [`parity`](crate::parity), on the same read.
+    pub parity: Option<u8>,
     /// The state folder, for records and unfinished work. By default there is none.
     pub state: Option<PathBuf>,
     /// Reads the files in place of this machine's threads. No part of the stable interface.

@@ -3,6 +3,7 @@
 mod copying;
 mod histories;
 mod model;
+mod parity;
 mod reading;
 mod verifying;
 mod year;

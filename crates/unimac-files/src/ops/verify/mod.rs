@@ -19,6 +19,7 @@ use crate::error::{Error, ErrorKind};
 use crate::key::master::MasterKey;
 use crate::manifest::{Manifest, salvage};
 use crate::model::entry::Kind;
+use crate::parity::check;
 use crate::records::places::Reach;
 use crate::run::Run;
 use crate::run::archive::{Archive, Request, TreeOptions};
@@ -108,6 +109,7 @@ pub fn verify(
         if run.asked.is_empty() && !options.salvage {
             tally.demand_all_chosen();
             archive.audit(tally)?;
+            check::report(&archive, check::ALL, observer, tally)?;
         }
         survey.check(tally, data)
     });

@@ -10,6 +10,7 @@ use crate::error::{Error, ErrorKind};
 use crate::ops::accept::{AcceptOptions, accept};
 use crate::ops::copy::{CopyOptions, copy};
 use crate::ops::log::log;
+use crate::ops::parity::{ParityOptions, parity};
 use crate::ops::prune::{PruneOptions, prune};
 use crate::ops::repair::{RepairOptions, repair};
 use crate::ops::restore::{RestoreOptions, When, restore};
@@ -164,6 +165,16 @@ impl Life {
             brief(
                 prune(&life.sites[site].place, age, &life.key, &options, &ear).map(|it| it.report),
             )
+        });
+    }
+
+    pub fn parity(&mut self) {
+        let site = self.rng.usize(..4);
+        let Setting { tree, ear, words } = self.setting(site, site);
+        let percent = self.rng.choice([None, None, Some(0), Some(5), Some(30)]).unwrap();
+        let options = ParityOptions { tree: TreeOptions { only: Vec::new(), ..tree }, percent };
+        _ = self.command(format!("parity {site} {percent:?} {words}"), |life| {
+            brief(parity(&life.sites[site].place, &life.key, &options, &ear).map(|it| it.report))
         });
     }
 

@@ -4,10 +4,12 @@
 //! - **no manifest has rotten content**.
 //!
 //! At the end the source is healed, and one `copy` and one `repair` must make each copy verify.
+//! Then each place that has parity must mend a fresh burst on its own.
 //! `UNIMAC_HISTORIES` sets how many lives there are, and `UNIMAC_SEED` picks one.
 
 mod commands;
 mod owner;
+mod parity;
 mod site;
 
 use std::collections::HashSet;
@@ -101,7 +103,7 @@ impl Life {
         for _ in 0..steps {
             // Most is done to the source. What is done to a copy makes a fork, if it is accepted.
             let site = if self.rng.u8(..5) > 0 { SOURCE } else { self.rng.usize(1..BUCKET) };
-            match self.rng.u8(..20) {
+            match self.rng.u8(..22) {
                 0..6 => self.change(site),
                 6..8 => {
                     let anywhere = self.rng.usize(..4);
@@ -113,6 +115,7 @@ impl Life {
                 16 => self.repair(),
                 17 => self.restore(site),
                 18 => self.prune(Duration::ZERO),
+                19 | 20 => self.parity(),
                 _ => self.lose_records(),
             }
         }
@@ -130,6 +133,7 @@ impl Life {
                     || report.added > 0 && self.sites[copy].has_strangers(&self.key)
             );
         }
+        (0..4).for_each(|site| self.burst(site));
     }
 }
 
