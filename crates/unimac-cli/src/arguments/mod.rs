@@ -30,9 +30,9 @@ use values::{algorithm, place};
     max_term_width = 100,
     after_help = "\
 Examples:
-  unimac tag photos        write photos/MANIFEST.unimac, and a key if you have none
-  unimac verify photos     list what has changed, gone missing or been added
-  unimac accept photos     record what is new or has moved, and read only that
+  unimac tag photos                    record every file, and make a key if you have none
+  unimac copy photos /mnt/usb/photos   make a copy
+  unimac keep photos --for 2h          each night: record what is new, refresh the copies, check, mend
 
 Exit status: 0 all is well; 1 something does not verify; 2 the job could not be done."
 )]
