@@ -159,3 +159,46 @@ fn health_writes_nothing_and_a_new_machine_knows_the_same() {
     assert_eq!(scene.run("health tree --json").is(0).json()["places"], known["places"]);
     assert_eq!(listing(), before);
 }
+
+#[test]
+fn a_new_time_does_not_hide_damage_that_is_known() {
+    let scene = kept();
+    scene.rot("tree/a", 0);
+    scene.shell("! $U verify tree && touch -d tomorrow tree/a").is(0);
+    for arguments in ["keep tree", "keep tree --edited", "health tree"] {
+        scene.run(arguments).is(1).says("1 damaged file");
+    }
+    scene.shell("$U keep tree --mend && cmp tree/a one/a").is(0);
+}
+
+#[test]
+fn a_copy_that_somebody_has_changed_is_reported_and_then_put_right() {
+    let scene = kept();
+    scene.edit("one/a", "pay up");
+    for arguments in ["keep tree --quiet", "health tree"] {
+        scene.run(arguments).is(1).says("somebody has changed");
+    }
+    scene.shell("$U keep tree && $U verify one").is(0);
+    assert_eq!(scene.set_aside("one", "a"), [b"pay up"]);
+}
+
+#[test]
+fn a_wrecked_copy_is_not_taken_to_be_away() {
+    let scene = kept();
+    scene.rot("one/MANIFEST.unimac", 300);
+    scene.shell("rm -r one/.unimac && $U keep tree --quiet").is(1).says("damaged manifest");
+    scene.shell("$U copy tree one --force && $U verify one").is(0);
+}
+
+#[test]
+fn parity_that_is_weak_or_damaged_is_named() {
+    let scene = kept();
+    scene.write("tree/large", crate::noise(100_000));
+    scene.shell("$U keep tree && $U parity one --percent 20").is(0);
+    scene.run("health tree").is(0).never_says("parity");
+    let size = |path: &String| scene.path(path).metadata().unwrap().len();
+    let group = scene.find("one/.unimac/parity", "*").into_iter().max_by_key(size).unwrap();
+    scene.rot(&group, size(&group) / 2);
+    scene.shell("! $U scrub one && $U health tree").is(1).says("has damaged parity");
+    scene.shell("$U keep tree && $U health tree").is(0);
+}

@@ -38,6 +38,12 @@ impl Bad {
         Self { what, offsets: [0].into() }
     }
 
+    /// A new time does not undo damage that was known. Only `accept` or a good read does.
+    pub fn after(self, was_damaged: bool) -> Self {
+        let is_touched = was_damaged && self.what == Badness::Edited;
+        Self { what: if is_touched { Badness::Damaged } else { self.what }, ..self }
+    }
+
     pub fn add(&mut self, other: Self) {
         self.what = self.what.max(other.what);
         self.offsets.extend(other.offsets);

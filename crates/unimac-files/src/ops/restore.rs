@@ -257,6 +257,8 @@ impl Restore<'_> {
                 unfinished.iter().filter(|name| !filter.checks(name) || outcome.is_hopeless(name)),
             )?;
             records.update_checks(Reach::Everywhere, |checks| {
+                let renamed = outcome.wanted().filter(|(_, fared)| *fared == Fared::Moved);
+                renamed.for_each(|(line, _)| checks.note_renamed(&line.name));
                 checks.bad.retain(|name, _| {
                     !filter.checks(name) || outcome.fate_of(name) == Some(Fared::Failed)
                 });

@@ -72,8 +72,11 @@ impl Checks {
 
     /// Takes in what a run has noticed. What it has found of a path replaces what was known.
     pub fn learn(&mut self, noticed: &Noticed) {
-        self.bad.retain(|name, _| !noticed.good.contains(name) && !noticed.bad.contains_key(name));
-        noticed.bad.iter().for_each(|(name, bad)| self.add_bad(name, bad.clone()));
+        self.bad.retain(|name, _| !noticed.good.contains(name));
+        for (name, bad) in &noticed.bad {
+            let was_damaged = self.bad.remove(name).is_some_and(|it| it.what == Badness::Damaged);
+            self.add_bad(name, bad.clone().after(was_damaged));
+        }
         self.add_seen(noticed.seen.iter().cloned());
     }
 

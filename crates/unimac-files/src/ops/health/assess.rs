@@ -1,13 +1,15 @@
 //! From a survey of the places to what is said of them.
 
 use super::concern::{Concern, ConcernKind, count};
-use super::survey::{Known, Lineage, Survey};
+use super::survey::{Known, Lineage, Survey, Visit};
 use super::{Health, PlaceHealth, Policy, coverage};
 use crate::engine::noticed::Badness;
 use crate::engine::report::Report;
 use crate::error::{Error, ErrorKind};
 use crate::model::clock;
 use crate::model::name::Name;
+use crate::parity::Parity;
+use crate::run::archive::Request;
 
 pub fn assess(survey: &Survey<'_>, policy: Policy) -> Result<Health, Error> {
     let archive = &survey.archive;
@@ -19,6 +21,12 @@ pub fn assess(survey: &Survey<'_>, policy: Policy) -> Result<Health, Error> {
     let mut concerns = Vec::new();
     for (i, (known, place)) in survey.places.iter().zip(&places).enumerate() {
         concerns.extend(of_damage(known, place, home));
+        concerns.extend(of_parity(known, place, archive.request));
+        concerns.extend(survey.wrecks.contains(&known.holding.address).then(|| {
+            let message = format!("{} has a damaged manifest, and no records", place.path);
+            let concern = Concern::new(ConcernKind::Damaged, Some(place.id.clone()), message);
+            concern.remedy("to make it a copy again", &["copy", &home.path, &place.path, "--force"])
+        }));
         concerns.extend(of_lineage(place, home));
         concerns.extend(of_list(known, place, home));
         concerns.extend(place.is_overdue.then(|| overdue(place, home)));
@@ -128,7 +136,33 @@ fn of_damage(known: &Known<'_>, place: &PlaceHealth, home: &PlaceHealth) -> Vec<
             false => concern,
         });
     }
+    if let names @ [_, ..] = &with(Badness::Edited)[..]
+        && place.id != home.id
+    {
+        let what =
+            format!("has {} that somebody has changed there", count(names.len() as u64, "path"));
+        let concern = about(ConcernKind::Unrecorded, place, &what).naming(names.iter().copied());
+        concerns
+            .push(concern.remedy("to set those aside, and copy them anew", &["keep", &home.path]));
+    }
     concerns
+}
+
+/// Damage to parity is a failure. That some of it is out of date is a remark.
+fn of_parity(known: &Known<'_>, place: &PlaceHealth, request: Request<'_>) -> Option<Concern> {
+    if !known.checks.bad_parity.is_empty() {
+        let concern = about(ConcernKind::Damaged, place, "has damaged parity");
+        return Some(concern.remedy("to replace it", &["repair", &place.path]));
+    }
+    let Visit { site, records, manifest } = known.visit.as_ref().ok()?;
+    let parity = Parity::open(site, records, manifest.as_ref().ok()?, None, request.observer);
+    let state = parity.ok()??.state().ok().filter(|state| state.protected < state.bytes)?;
+    let what = format!(
+        "has {} bytes that its parity does not fully protect",
+        state.bytes - state.protected
+    );
+    let concern = about(ConcernKind::WeakParity, place, &what);
+    Some(concern.remedy("with any damage mended", &["parity", &place.path]))
 }
 
 fn of_lineage(place: &PlaceHealth, home: &PlaceHealth) -> Option<Concern> {

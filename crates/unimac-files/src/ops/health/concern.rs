@@ -51,6 +51,8 @@ pub enum ConcernKind {
     Overdue,
     /// A copy has not got all that was chosen for it.
     Lacking,
+    /// A place has parity that does not fully protect all of it.
+    WeakParity,
     /// A kept SHA256SUMS is out of date, or lacks its signature.
     StaleList,
     /// Two places would be lost together.
@@ -88,6 +90,7 @@ impl Display for ConcernKind {
             Self::Unrecorded => "unrecorded",
             Self::Overdue => "overdue",
             Self::Lacking => "lacking",
+            Self::WeakParity => "weak parity",
             Self::StaleList => "stale list",
             Self::SharedDisk => "one disk",
         })
@@ -96,9 +99,9 @@ impl Display for ConcernKind {
 
 impl Concern {
     pub(crate) fn new(kind: ConcernKind, place: Option<String>, message: impl Display) -> Self {
-        use ConcernKind::{Ahead, Failed, Forked, Lacking, SharedDisk, StaleList};
+        use ConcernKind::{Ahead, Failed, Forked, Lacking, SharedDisk, StaleList, WeakParity};
         let verdict = match kind {
-            Forked | Ahead | Lacking | StaleList | SharedDisk => Verdict::Intact,
+            Forked | Ahead | Lacking | WeakParity | StaleList | SharedDisk => Verdict::Intact,
             Failed => Verdict::Incomplete,
             _ => Verdict::Differs,
         };

@@ -44,6 +44,26 @@ pub struct Survey<'a> {
     pub archive: Archive<'a>,
     /// The place that was named comes first, and the others by their addresses.
     pub places: Vec<Known<'a>>,
+    /// Where there is a damaged manifest, and nothing to tell which place it is.
+    pub wrecks: BTreeSet<Address>,
+}
+
+/// Why no place of the tree is at some address.
+struct Absence {
+    why: String,
+    is_wreck: bool,
+}
+
+impl From<&str> for Absence {
+    fn from(why: &str) -> Self {
+        Self { why: why.into(), is_wreck: false }
+    }
+}
+
+impl From<&Error> for Absence {
+    fn from(error: &Error) -> Self {
+        Self { why: error.to_string(), is_wreck: error.kind() == ErrorKind::BadManifest }
+    }
 }
 
 pub struct Known<'a> {
@@ -145,12 +165,13 @@ impl<'a> Survey<'a> {
         let mut places =
             Vec::from_iter(places.into_iter().map(|(id, holding, checks, lineage)| {
                 let why =
-                    || absences.get(&holding.address).map_or("another disk is there", |why| why);
+                    || absences.get(&holding.address).map_or("another disk is there", |it| &it.why);
                 let visit = visits.remove(&id).ok_or_else(|| why().into());
                 Known { id, holding, checks, lineage, visit }
             }));
         places.sort_by_key(|place| (place.id != own_id, place.holding.address.clone()));
-        Ok(Self { archive, places })
+        let wrecks = absences.into_iter().filter(|(_, it)| it.is_wreck).map(|(address, _)| address);
+        Ok(Self { archive, places, wrecks: wrecks.collect() })
     }
 
     /// Gives each place that is there all that the others know.
@@ -179,11 +200,11 @@ impl<'a> Visit<'a> {
         place: &Place,
         archive: &Archive<'a>,
         known: &BTreeMap<PlaceId, Holding>,
-    ) -> Result<Self, String> {
+    ) -> Result<Self, Absence> {
         if matches!(place, Place::Path(path) if matches!(path.try_exists(), Ok(false))) {
             return Err("nothing is there".into());
         }
-        let site = Site::open(place, None, Intent::Read).map_err(|error| error.to_string())?;
+        let site = Site::open(place, None, Intent::Read).map_err(|error| Absence::from(&error))?;
         let ours = &archive.manifest;
         let visit = Self::new(site, archive, |site| match has_manifest(site, ours) {
             true => Ok(ours.clone()),
@@ -195,7 +216,7 @@ impl<'a> Visit<'a> {
             Ok(_) => Err("another archive is there".into()),
             Err(_) if has_records && known.contains_key(&visit.records.id()) => Ok(visit),
             Err(error) if error.kind() == ErrorKind::NoManifest => Err("no copy is there".into()),
-            Err(error) => Err(error.to_string()),
+            Err(error) => Err(error.into()),
         }
     }
 

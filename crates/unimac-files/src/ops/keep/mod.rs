@@ -134,7 +134,7 @@ fn has_lost_manifest(error: &Error) -> bool {
 }
 
 /// Without a state folder there are only the places' own locks, which each step takes.
-fn lock(Survey { archive, places }: &Survey<'_>) -> Result<Option<std::fs::File>, Error> {
+fn lock(Survey { archive, places, .. }: &Survey<'_>) -> Result<Option<std::fs::File>, Error> {
     let Some(state) = &archive.records.state else { return Ok(None) };
     let name = Id(digest(&[b"keep", &places[0].holding.address.bytes()]));
     let busy = format!("another `keep` of {} is running", archive.site.data);

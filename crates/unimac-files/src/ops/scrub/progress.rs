@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs::File;
 use std::time::{Duration, Instant};
 
-use crate::engine::noticed::Bad;
+use crate::engine::noticed::{Bad, Badness};
 use crate::engine::suspects::Seen;
 use crate::error::{Error, ErrorKind};
 use crate::model::clock;
@@ -22,6 +22,8 @@ const IN_PLACE: Duration = Duration::from_secs(300);
 pub struct Progress<'a> {
     records: &'a Records<'a>,
     pub checks: Checks,
+    /// As the run began.
+    damaged: BTreeSet<Name>,
     pub round: Round,
     /// Whether the run is a part of the round, and so cannot do without being remembered.
     goes_on: bool,
@@ -51,6 +53,12 @@ impl<'a> Progress<'a> {
             (round.unwrap_or(Round { parts: parts.into(), ..Round::default() }), Instant::now());
         let mut progress = Self {
             records,
+            damaged: checks
+                .bad
+                .iter()
+                .filter(|(_, bad)| bad.what == Badness::Damaged)
+                .map(|(name, _)| name.clone())
+                .collect(),
             checks,
             round,
             goes_on,
@@ -88,7 +96,7 @@ impl<'a> Progress<'a> {
     }
 
     pub fn add(&mut self, name: &Name, bad: Bad, seen: Option<Seen>) {
-        self.checks.add_bad(name, bad);
+        self.checks.add_bad(name, bad.after(self.damaged.contains(name)));
         self.checks.add_seen(seen);
     }
 
