@@ -156,7 +156,8 @@ fn of_parity(known: &Known<'_>, place: &PlaceHealth, request: Request<'_>) -> Op
     }
     let Visit { site, records, manifest } = known.visit.as_ref().ok()?;
     let parity = Parity::open(site, records, manifest.as_ref().ok()?, None, request.observer);
-    let state = parity.ok()??.state().ok().filter(|state| state.protected < state.bytes)?;
+    let state =
+        parity.ok()??.state().ok().filter(|it| it.percent > 0 && it.protected < it.bytes)?;
     let what = format!(
         "has {} bytes that its parity does not fully protect",
         state.bytes - state.protected
