@@ -87,6 +87,49 @@ fn it_is_made_changed_checked_and_removed() {
     scene.run("verify tree").is(0);
 }
 
+/// The tree `p` has four photos, and so has its copy `c`, which has parity for one of them.
+fn protected_copy() -> Scene {
+    let scene = Scene::new();
+    for (i, photo) in noise(80_000).chunks(20_000).enumerate() {
+        scene.write(format!("p/{i}"), photo);
+    }
+    scene.shell("$U tag p && $U copy p c && $U parity c --percent 30").is(0);
+    scene
+}
+
+#[test]
+fn prune_keeps_what_parity_needs_until_the_damage_is_mended() {
+    let scene = protected_copy();
+    ["p/0", "c/0"].iter().for_each(|name| scene.rot(name, 100));
+    scene.run("verify c").is(1);
+    scene.shell("rm p/2; $U accept p --missing; $U copy p c --delete; test ! -e c/2").is(0);
+    scene.run("prune c --older-than 0s").says("0 is not good here, and may need it");
+    scene.run("repair c").is(0);
+    assert!(fs::read(scene.path("c/0")).unwrap() == noise(80_000)[..20_000]);
+    scene.run("prune c --older-than 0s").is(0).never_says("may need it");
+    assert_eq!(scene.shell("find c/.unimac -path '*/old/*' -type f").out, "");
+}
+
+#[test]
+fn it_is_not_removed_while_a_file_is_known_to_be_damaged() {
+    let scene = protected_copy();
+    scene.rot("c/0", 100);
+    scene.run("verify c").is(1);
+    scene.run("parity c --percent 0").is(2).says("unimac repair");
+    scene.shell("rm -r p && $U repair c").is(0);
+    scene.run("parity c --percent 0").is(0).says("no parity now");
+}
+
+#[test]
+fn a_group_that_verify_has_found_damaged_is_replaced() {
+    let scene = protected_copy();
+    scene.rot(&scene.group_of("c"), 5000);
+    scene.run("verify c").is(1);
+    let parity = scene.run("parity c --json").is(0).json()["parity"].clone();
+    assert_eq!([&parity["written"], &parity["removed"], &parity["protected"]], [1, 1, 80_000]);
+    scene.run("verify c").is(0);
+}
+
 #[test]
 fn what_cannot_have_parity_is_refused() {
     let scene = Scene::new();

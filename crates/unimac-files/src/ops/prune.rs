@@ -10,9 +10,10 @@ use crate::error::{Context, Error, ErrorKind};
 use crate::key::master::MasterKey;
 use crate::manifest::Manifest;
 use crate::model::clock;
-use crate::model::entry::{Content, Entry, Kind, Tags};
+use crate::model::entry::{Content, Entry, Kind, PieceTag, Tags};
 use crate::model::name::Name;
 use crate::model::trouble::absent_as_none;
+use crate::parity::Parity;
 use crate::records::old::{Item, OldRun};
 use crate::run::archive::{Archive, Request, TreeOptions};
 use crate::run::lost;
@@ -58,8 +59,8 @@ pub struct Pruned {
 
 /// Removes what was set aside in a place more than `older_than` ago.
 ///
-/// A file stays if it may be a version of one that the archive still records, unless that is read now
-/// and found good in this place.
+/// A file stays if it may be a version of one that the archive still records, or if parity needs it to
+/// mend one, unless that is read now and found good in this place.
 pub fn prune(
     data: &Place,
     older_than: Duration,
@@ -171,12 +172,15 @@ fn newest(archive: &Archive<'_>) -> Result<Option<Manifest>, Error> {
     })
 }
 
-/// The recorded files that are not good in the place, among those that some item may be a version of.
+/// The recorded files that are not good in the place, among those that some item may be a version of,
+/// or shares a group of parity with.
 #[derive(Default)]
 struct AtRisk {
     by_content: HashMap<Tags, Name>,
     by_size: HashMap<u64, Name>,
     names: HashSet<Name>,
+    /// By each member of the groups that they are in.
+    by_member: HashMap<PieceTag, Name>,
 }
 
 impl AtRisk {
@@ -193,8 +197,20 @@ impl AtRisk {
                 names.insert(&item.name);
             }
         }
+        let parity = Parity::in_use(
+            &archive.site,
+            &archive.records,
+            &archive.manifest,
+            None,
+            place.observer,
+        )?;
+        let mut groups = parity.map_or(Ok(Vec::new()), |parity| parity.held_over())?;
+        let due = HashSet::<_>::from_iter(contents.iter().flat_map(|tags| tags.pieces()));
+        groups.retain(|group| group.iter().any(|member| due.contains(member)));
+        let members = HashSet::<_>::from_iter(groups.iter().flatten().copied());
         let is_concerned = |name: &Name, content: &Content| {
             contents.contains(&content.tags)
+                || content.tags.pieces().iter().any(|piece| members.contains(piece))
                 || sizes.contains(&content.size)
                 || names.contains(name)
         };
@@ -239,6 +255,10 @@ impl AtRisk {
         for (name, Content { size, tags, .. }) in
             others.into_iter().filter(|(_, content)| !good.contains(&content.tags))
         {
+            let has_it =
+                |group: &mut HashSet<_>| tags.pieces().iter().any(|piece| group.contains(piece));
+            let needed = groups.extract_if(.., has_it).flatten();
+            at_risk.by_member.extend(needed.map(|member| (member, name.clone())));
             at_risk.by_content.insert(tags, name.clone());
             at_risk.by_size.insert(size, name.clone());
             at_risk.names.insert(name);
@@ -255,6 +275,9 @@ impl AtRisk {
                 .or(self.by_size.get(&item.size?))
                 .filter(|_| item.tags.is_none())
         };
-        contents.find_map(|tags| self.by_content.get(tags)).or_else(by_guess)
+        let by_parity = |tags: &Tags| tags.pieces().iter().find_map(|it| self.by_member.get(it));
+        contents
+            .find_map(|tags| self.by_content.get(tags).or_else(|| by_parity(tags)))
+            .or_else(by_guess)
     }
 }

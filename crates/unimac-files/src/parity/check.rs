@@ -51,10 +51,10 @@ impl Parity<'_> {
     }
 
     /// Notes what [`check`](Self::check) has found, so that the next update replaces it.
-    pub fn remember(&self, records: &Records<'_>) {
+    pub fn remember(&self, records: &Records<'_>, reach: Reach) {
         let paths = self.catalogue.groups.iter().map(|group| group.roster.path());
         let damaged = paths.filter(|path| self.damaged.contains(path)).collect();
-        records.update_checks(Reach::Everywhere, |checks| checks.bad_parity = damaged);
+        records.update_checks(reach, |checks| checks.bad_parity = damaged);
     }
 
     /// A group that has merely been replaced is in the index too, if the run was then killed.

@@ -1,8 +1,11 @@
 //! Which pieces are fully protected, and which groups have had their day.
 
+use std::collections::HashSet;
+
 use super::Parity;
 use super::holdings::Holdings;
 use crate::error::Error;
+use crate::model::entry::PieceTag;
 use crate::records::parity::Group;
 
 /// How much parity a place has, and how much of its data that protects.
@@ -53,6 +56,15 @@ impl Parity<'_> {
             Standing { pieces, is_sound }
         };
         Coverage { groups: self.catalogue.groups.iter().map(judge).collect(), is_covered }
+    }
+
+    /// The members of each group that has outlived one of them in the manifest. To mend the others,
+    /// it needs that one from among what was set aside.
+    pub fn held_over(&self) -> Result<Vec<HashSet<PieceTag>>, Error> {
+        let holdings = Holdings::of(self.manifest)?;
+        let groups = self.catalogue.groups.iter().map(|group| &group.roster.members);
+        let held = groups.filter(|members| members.iter().any(|it| holdings.find(it).is_none()));
+        Ok(held.map(|members| members.iter().map(|it| it.tag).collect()).collect())
     }
 
     /// It reads no content.

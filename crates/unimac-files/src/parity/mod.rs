@@ -29,6 +29,7 @@ use crate::key::piece::PieceKey;
 use crate::manifest::Manifest;
 use crate::model::name::Name;
 use crate::records::Records;
+use crate::records::checks::Checks;
 use crate::records::envelope::Envelope;
 use crate::records::folder::RecordFolder;
 use crate::records::parity::Catalogue;
@@ -50,6 +51,8 @@ pub struct Parity<'a> {
     pub catalogue: Catalogue,
     /// The paths of the groups that are known to be damaged.
     damaged: BTreeSet<String>,
+    /// The files that are known to be damaged or gone, if there are groups that may mend them.
+    awaiting: BTreeSet<Name>,
     shard_key: PieceKey,
     /// How many threads may compute.
     threads: usize,
@@ -71,7 +74,8 @@ impl<'a> Parity<'a> {
         let (folder, envelope) = (site.to_write(Some(manifest))?, records.envelope);
         let catalogue = folder.parity(envelope)?;
         let has_groups = !catalogue.groups.is_empty();
-        let damaged = if has_groups { records.checks().bad_parity } else { BTreeSet::new() };
+        let checks = if has_groups { records.checks() } else { Checks::default() };
+        let (awaiting, damaged) = (checks.damaged().cloned().collect(), checks.bad_parity);
         let is_partial = has_groups && !manifest.header.is_complete();
         let whole = is_partial.then(|| records.generation_of(manifest)).flatten();
         let shard_key = PieceKey::for_shards(envelope.key, manifest.header.scheme().algorithm)?;
@@ -84,6 +88,7 @@ impl<'a> Parity<'a> {
             whole,
             catalogue,
             damaged,
+            awaiting,
             shard_key,
             threads,
             observer,

@@ -78,7 +78,7 @@ impl Parity<'_> {
     /// From now on the place has this much. With 0, it has none.
     pub fn change_to(mut self, percent: u8, site: &Site) -> Result<Updated, Error> {
         if percent == 0 {
-            return self.remove();
+            return self.remove(site);
         }
         self.set_percent(percent).and_then(|()| self.update(site))
     }
@@ -92,7 +92,15 @@ impl Parity<'_> {
         Ok(())
     }
 
-    fn remove(self) -> Result<Updated, Error> {
+    fn remove(self, site: &Site) -> Result<Updated, Error> {
+        let recorded = Holdings::of(self.manifest)?.files;
+        if let Some(name) = recorded.iter().find(|name| self.awaiting.contains(*name)) {
+            return Err(ErrorKind::Usage.because(format!(
+                "cannot remove the parity of {}: {name} is damaged or missing there, and may need it; \
+                 run `unimac repair` first",
+                site.data
+            )));
+        }
         self.catalogue.drafts.iter().try_for_each(|draft| self.folder.remove(draft))?;
         self.folder.remove_parity()?;
         let (state, removed) =

@@ -50,7 +50,11 @@ impl Holding {
     /// Places that have the same one would be lost together. For a URL it is the bucket or the host.
     pub fn disk(&self) -> String {
         let address = self.address.to_string();
-        let host = |rest: &str| rest.split('/').next()?.rsplit('@').next().map(String::from);
+        let host = |rest: &str| {
+            let host = rest.split('/').next()?.rsplit('@').next()?;
+            let with_port = host.rsplit_once(':').filter(|_| !host.ends_with(']'));
+            Some(with_port.map_or(host, |(host, _)| host).to_ascii_lowercase())
+        };
         let of_url = || address.split_once("://").and_then(|(_, rest)| host(rest));
         let of_path = || {
             format!(

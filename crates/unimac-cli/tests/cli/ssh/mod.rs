@@ -215,3 +215,27 @@ fn what_goes_wrong_before_the_greeting_is_explained() {
     assert!(!scene.path("ran").exists());
     scene.run("verify tree --against tree").is(2).says("for a place over SSH");
 }
+
+/// Runs a script in which every host is `unimac serve` at the end of a pipe.
+fn piped(scene: &Scene, script: &str) -> crate::Run {
+    scene.write("ssh", "#!/bin/sh\nexec \"$U\" serve\n");
+    scene.shell(&format!("chmod +x ssh; export UNIMAC_SSH=$PWD/ssh; {script}"))
+}
+
+#[test]
+fn a_known_place_whose_folder_has_gone_is_not_made_anew() {
+    let (scene, copy) = (Scene::tagged(), "$U copy tree ssh://localhost$PWD/disk/copy");
+    piped(&scene, &format!("mkdir disk && {copy} && mv disk away && mkdir disk")).is(0);
+    piped(&scene, copy).is(2).says("Mount its disk");
+    assert!(!scene.path("disk/copy").exists());
+    piped(&scene, &format!("mkdir disk/copy && {copy} && $U verify disk/copy")).is(0);
+    piped(&scene, &format!("rm -r disk/copy && {copy} --force")).is(0);
+}
+
+#[test]
+fn a_host_is_one_disk_however_it_is_spelt() {
+    let scene = Scene::tagged();
+    let places = "ssh://localhost$PWD/x ssh://LOCALHOST$PWD/y ssh://me@localhost:22$PWD/z";
+    piped(&scene, &format!("$U copy tree {places} && $U health tree --copies 2")).is(0);
+    piped(&scene, "$U health tree --copies 3").is(1).says("fewer than 3");
+}

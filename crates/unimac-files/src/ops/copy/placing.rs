@@ -6,13 +6,15 @@ use std::path::{Path, PathBuf};
 use super::CopyOptions;
 use crate::error::{Context, Error, ErrorKind};
 use crate::model::escape::printable;
+use crate::model::name::Name;
+use crate::model::trouble::absent_as_none;
 use crate::records::Records;
 use crate::run::archive::Request;
 use crate::run::mounts::unmounted_above;
 use crate::run::root::Root;
 use crate::run::site::{Intent, Site};
 use crate::source::local::spelling;
-use crate::source::place::{MANIFEST, Place};
+use crate::source::place::{Address, MANIFEST, Place};
 
 /// Where the copies are to be. None may lie inside the source or another copy, or the reverse.
 pub fn places(source: &Site, copies: &[Place]) -> Result<Vec<Place>, Error> {
@@ -63,6 +65,9 @@ pub fn open(
         let why = "one of the two is a file, and the other a folder";
         return Err(ErrorKind::Usage.because(format!("cannot copy to {place}: {why}")));
     }
+    if !options.force && site.is_tree && !site.has_manifest() {
+        refuse_vanished(place, records)?;
+    }
     if options.dry_run { Ok(site) } else { site.lock().map(|()| site) }
 }
 
@@ -94,6 +99,27 @@ pub fn refuse_unmounted(
         "cannot write to {}: no disk is mounted at {}.\nIf the files are to go on the disk that holds that folder, {way_on}.",
         printable(path),
         printable(&mount),
+    )))
+}
+
+/// The mounts of a far machine cannot be seen. But if the folder of a known place has gone, its disk
+/// is most likely not mounted.
+fn refuse_vanished(place: &Place, records: Option<&Records<'_>>) -> Result<(), Error> {
+    let (Place::Remote(store), Some(records)) = (place, records) else { return Ok(()) };
+    let address = Address::new(store.0.url());
+    if !records.places().values().any(|known| known.address == address) {
+        return Ok(());
+    }
+    // Opened as a tree, a folder that is not there would pass for an empty one.
+    let target = store.0.file().cannot("read", place)?;
+    if target.far().is_none()
+        || absent_as_none(target.describe(&Name::default())).cannot("read", place)?.is_some()
+    {
+        return Ok(());
+    }
+    Err(ErrorKind::Usage.because(format!(
+        "cannot write to {place}: a copy was there, and its folder is not. Mount its disk.\n\
+         If a new copy is to go there, make the folder first, or add --force."
     )))
 }
 

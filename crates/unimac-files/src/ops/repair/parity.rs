@@ -7,6 +7,7 @@ use crate::error::Error;
 use crate::model::finding::{Finding, Problem};
 use crate::parity::Parity;
 use crate::parity::check;
+use crate::records::places::Reach;
 use crate::run::archive::Archive;
 
 /// Finds the damaged groups, among those known to be and a `share` of the others. Has `tidy` set aside
@@ -28,10 +29,10 @@ pub fn mend(
         return tidy(tally);
     };
     let findings = parity.check(share)?;
-    parity.remember(records);
+    parity.remember(records, Reach::Everywhere);
     tidy(tally)?;
     let updated = parity.reload().and_then(|()| parity.update(site));
-    parity.remember(records);
+    parity.remember(records, Reach::Everywhere);
     let is_current = updated.as_ref().is_ok_and(|updated| updated.state.is_current);
     for finding in findings {
         let is_replaced = finding.problem != Problem::Missing && !parity.has_file(&finding.name);

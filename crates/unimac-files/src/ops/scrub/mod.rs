@@ -134,7 +134,7 @@ pub fn scrub(
             let end = if is_at_end { check::ALL.end } else { position(scrub.round_bytes) };
             pace.stop_at(None);
             let parity = check::report(&archive, position(round_bytes)..end, &pace, tally)?;
-            parity.iter().for_each(|parity| parity.remember(&archive.records));
+            parity.iter().for_each(|parity| parity.remember(&archive.records, Reach::Everywhere));
         }
         if scrub.round_complete && run.asked.is_empty() { archive.audit(tally) } else { Ok(()) }
     })?;

@@ -109,7 +109,10 @@ pub fn verify(
         if run.asked.is_empty() && !options.salvage {
             tally.demand_all_chosen();
             archive.audit(tally)?;
-            check::report(&archive, check::ALL, observer, tally)?;
+            let parity = check::report(&archive, check::ALL, observer, tally)?;
+            if let Some(parity) = parity.filter(|_| remembers) {
+                parity.remember(records, Reach::StateOnly);
+            }
         }
         survey.check(tally, data)
     });
