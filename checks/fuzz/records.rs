@@ -57,7 +57,8 @@ libfuzzer_sys::fuzz_target!(|input: (u8, bool, Vec<Edit>)| {
     };
     fs::write(path, &text).unwrap();
 
-    let (watch, mut tree, mut check) = (Watch::default(), TreeOptions::default(), VerifyOptions::default());
+    let (watch, mut tree, mut check) =
+        (Watch::default(), TreeOptions::default(), VerifyOptions::default());
     (tree.threads, tree.only, check.threads) = (ONE_THREAD, vec!["a".into()], ONE_THREAD);
     let passes = verify(place, key, &check, &watch).is_ok_and(|it| it.verdict == Verdict::Intact);
     assert!(passes == (text == *clean) || reseal && text != *clean);
