@@ -38,9 +38,12 @@ fn calls_of_an_update(stage: &Stage) -> Vec<(String, usize, bool)> {
 
 #[test]
 #[ignore = "needs strace"]
-fn killed_at_every_call() {
+fn killed_at_every_call_that_can_change_a_disk() {
     let stage = Stage::new();
-    let calls = calls_of_an_update(&stage);
+    let mut calls = calls_of_an_update(&stage);
+    // A kill at any other call leaves what the kill at the next of these does.
+    let changing = ["write", "fsync", "fchmod", "mkdir", "link", "rename", "unlink", "exit"];
+    calls.retain(|(name, ..)| changing.iter().any(|prefix| name.starts_with(prefix)));
     for (name, nth, is_replaced) in &calls {
         let run = traced(&stage, &format!("-e inject={name}:signal=KILL:when={nth}"), UPDATE);
         assert_eq!(run.status, None, "{name} {nth}");

@@ -129,17 +129,21 @@ fn a_piece_that_gives_an_error_is_mended() {
 
 #[test]
 #[ignore = "mounts a file system, which needs root"]
-fn names_that_exfat_would_merge_are_refused() {
+fn names_that_exfat_would_merge_are_refused_and_a_new_letter_case_is_not() {
     let scene = Scene::tagged();
     let _mount = Mount::exfat(&scene);
     scene.shell("$U copy tree mnt/c && $U verify mnt/c").is(0).says("1 path not kept here");
     scene
         .shell("echo x > tree/sub/TWIN1 && $U accept tree && $U copy tree mnt/d")
         .is(2)
-        .says("sub/TWIN1 and sub/twin1 are one name");
+        .says("one name with sub/TWIN1");
     scene
         .shell("rm tree/sub/twin1 && $U accept tree --missing && $U copy tree mnt/c --delete")
-        .is(2)
-        .says("one name");
-    scene.run("verify mnt/c").is(0);
+        .is(0);
+    assert_eq!(scene.set_aside("mnt/c", "twin1"), [b"same"]);
+    scene
+        .shell("mv tree/b tree/B && $U accept tree && $U copy tree mnt/c two")
+        .is(0)
+        .says("1 renamed");
+    scene.shell("$U verify mnt/c && $U verify two").is(0);
 }
