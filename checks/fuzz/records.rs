@@ -14,8 +14,11 @@ use unimac_files::{
 };
 use unimac_fuzz::{Edit, FILES, ONE_THREAD, Scene, Watch, edited, message, seal};
 
+/// Where it lies, and its text.
+type Record = (PathBuf, Vec<u8>);
+
 /// The copy has two generations, keeps a deleted file, and has set aside the first `a`.
-static SCENE: LazyLock<(Scene, Place, Vec<(PathBuf, Vec<u8>)>)> = LazyLock::new(|| {
+static SCENE: LazyLock<(Scene, Place, Vec<Record>)> = LazyLock::new(|| {
     let scene = Scene::default();
     let (Scene { tree, key, .. }, place) = (&scene, Place::from(scene.path("copy")));
     let refresh = || copy(tree, std::slice::from_ref(&place), key, &Default::default(), &());
@@ -31,7 +34,7 @@ static SCENE: LazyLock<(Scene, Place, Vec<(PathBuf, Vec<u8>)>)> = LazyLock::new(
     (scene, place, records)
 });
 
-fn records_in(path: &Path) -> Vec<(PathBuf, Vec<u8>)> {
+fn records_in(path: &Path) -> Vec<Record> {
     let Ok(folder) = path.read_dir() else {
         let text = fs::read(path).unwrap();
         return Vec::from_iter(text.starts_with(b"unimac-record ").then(|| (path.into(), text)));

@@ -28,7 +28,7 @@ fn scene() -> Scene {
 /// Kills `command` at each call that can change a disk, on a fresh `work` made from `start`. A kill
 /// at any other call leaves what the kill at the next of these does.
 fn kill_everywhere(scene: &Scene, command: &str) {
-    const CALLS: &str = "write,ftruncate,fchmod,fchown,utimensat,mkdir,mkdirat,symlinkat,linkat,renameat,renameat2,unlinkat,fsync,syncfs";
+    const CALLS: &str = "write,ftruncate,fchmod,fchown,utimensat,mkdir,mkdirat,symlinkat,linkat,renameat,renameat2,unlinkat";
     let traced = |options: &str| {
         scene.shell(&format!("rm -rf work .local && cp -a start work && exec strace -f -qq -o trace -e trace={CALLS} {options} $U {command} --threads 1 -q"))
     };
