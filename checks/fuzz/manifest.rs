@@ -5,7 +5,8 @@
 use std::fs;
 use std::sync::LazyLock;
 
-use hmac::Mac;
+use hmac::Mac as _;
+use unimac::Mac as _;
 use unimac_files::{Accept, TagOptions, Verdict, VerifyOptions, tag, verify};
 use unimac_fuzz::{Edit, ONE_THREAD, Scene, Watch, derived, edited, message, seal};
 
