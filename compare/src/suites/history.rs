@@ -113,11 +113,13 @@ fn renamed(at: &Scratch) -> Result<Vec<Vec<String>>> {
         let restore = timed("$U restore to --at 1 --to to")?;
         at.shell(&format!("$U diff {tree} to; rm -r from to")).map(|_| [copy, restore])
     };
-    let (some, million) = (costs(100_000)?, costs(1_000_000)?);
+    // `COMPARE_FILES` gives fewer files than a million, for a quick run.
+    let count = std::env::var("COMPARE_FILES").map_or(Ok(1_000_000), |count| count.parse())?;
+    let (some, million) = (costs(count / 10)?, costs(count)?);
     let rows = ["copy", "restore"].into_iter().zip(some.into_iter().zip(million));
     let rows = rows.flat_map(|(command, (some, million))| {
-        let time = format!("Time of `{command}`, a million renamed files to 100,000");
-        let memory = format!("Memory of `{command}`, a million renamed files");
+        let time = format!("Time of `{command}`, {count} renamed files to a tenth as many");
+        let memory = format!("Memory of `{command}`, {count} renamed files");
         [limited(&time, 12.0, million.0 / some.0, ""), limited(&memory, 512.0, million.1, " MiB")]
     });
     Ok(rows.collect())

@@ -38,7 +38,7 @@ pub fn run() -> Result<Page> {
         let clear =
             || at.shell(&format!("rm -rf to; sync; tar c {tree} | cat > /dev/null")).map(drop);
         let peer = best(&clear, format!("{}; sync", rsync(port, "", tree)))?;
-        anyhow::Ok([best(&clear, format!("$U copy {tree} {}", url(port, "to")))?, peer])
+        anyhow::Ok([best(&clear, format!("$U copy {tree} {} --force", url(port, "to")))?, peer])
     };
     let [small, rsync_small] = copies("small", far)?;
     let [large, rsync_large] = copies("films", near)?;
