@@ -7,9 +7,11 @@ mod copies;
 mod fastest;
 mod files;
 mod history;
+mod keepers;
 mod keeping;
 mod matrix;
 mod parity;
+mod photos;
 mod polynomial;
 mod s3;
 mod square;
@@ -30,6 +32,7 @@ pub const SUITES: &[Suite] = &[
     ("copies", copies::run),
     ("history", history::run),
     ("keeping", keeping::run),
+    ("keepers", keepers::run),
     ("parity", parity::run),
     ("parity-scale", parity::at_scale),
     ("channel", channel::run),

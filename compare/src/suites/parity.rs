@@ -1,63 +1,17 @@
 //! `parity` and `repair` against par2cmdline-turbo and SnapRAID, and against the size of the tree.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::os::unix::fs::FileExt;
-use std::time::Instant;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 
-use crate::commands::{LIMITS, Scratch, files, limited, ms};
+use super::photos::{
+    COLUMNS, FOLDERS, Figures, SNAPRAID, best, bytes_in, configure_snapraid, photos, row,
+};
+use crate::commands::{LIMITS, Scratch, files, limited};
 use crate::page::{Page, Target};
 
-/// SnapRAID takes each folder for a disk, so that its one parity file is 5% of the data.
-const FOLDERS: usize = 20;
-/// It would refuse folders that are on one device, and test itself first.
-const SNAPRAID: &str = "snapraid -c snapraid.conf --test-skip-device --test-skip-self";
 const VICTIM: &str = "photos-1/0007/photo-000005.jpg";
-
-/// Of one run, with all that it wrote on the disk.
-#[derive(Clone, Copy)]
-struct Figures {
-    seconds: f64,
-    cpu_seconds: f64,
-    peak_mib: f64,
-}
-
-/// The fastest of `turns` runs of `script`, each after `before`.
-fn best(
-    at: &Scratch,
-    turns: usize,
-    before: impl Fn() -> Result<()>,
-    script: &str,
-) -> Result<Figures> {
-    let mut runs = Vec::new();
-    for _ in 0..turns {
-        before().and_then(|()| at.shell("rm -f ok; sync -f ."))?;
-        let start = Instant::now();
-        let cost = at.cost(&format!("sh -c '{script} && sync -f . && : > ok'"))?;
-        let seconds = start.elapsed().as_secs_f64();
-        ensure!(at.path.join("ok").exists(), "`{script}` has failed");
-        runs.push(Figures { seconds, cpu_seconds: cost.cpu_seconds, peak_mib: cost.peak_mib });
-    }
-    runs.into_iter().min_by(|a, b| a.seconds.total_cmp(&b.seconds)).context("no run")
-}
-
-fn row(what: &str, Figures { seconds, cpu_seconds, peak_mib }: Figures) -> Vec<String> {
-    vec![what.into(), ms(seconds), ms(cpu_seconds), format!("{peak_mib:.0}")]
-}
-
-const COLUMNS: [&str; 4] = ["", "ms", "CPU ms", "MiB"];
-
-/// Photos of 2 to 4.7 MB, and so many GB of them.
-fn photos(at: &Scratch, gigabytes: usize) -> Result<String> {
-    let (name, size) = (format!("photos-{gigabytes}"), |i| 2_000_000 + i % 3 * 1_333_333);
-    at.input(&name, |path| files(path, FOLDERS * gigabytes, 15, size)).map(|()| name)
-}
-
-fn bytes_in(at: &Scratch, paths: &str) -> Result<f64> {
-    let sum = "awk '{ sum += $1 } END { printf \"%.0f\", sum }'";
-    Ok(at.shell(&format!("find {paths} -type f -printf '%s\\n' | {sum}"))?.parse()?)
-}
 
 fn make(at: &Scratch, turns: usize, tree: &str) -> Result<Figures> {
     let before = format!("$U parity {tree} --percent 0; $U verify {tree} --cached");
@@ -84,9 +38,7 @@ pub fn run() -> Result<Page> {
     let at = Scratch::new()?;
     let tree = photos(&at, 1)?;
     let shell = |script: &str| at.shell(script).map(drop);
-    let disks = String::from_iter((0..FOLDERS).map(|i| format!("data d{i} {tree}/{i:04}/\n")));
-    let config = "parity snapraid/parity\ncontent snapraid/content\ncontent snapraid/spare\n";
-    fs::write(at.path.join("snapraid.conf"), format!("{config}{disks}"))?;
+    configure_snapraid(&at, &tree)?;
 
     let ours = make(&at, 5, &tree)?;
     let create = format!("par2 create -qq -r5 -n1 -B$PWD -R par2/set.par2 {tree}/0*");
