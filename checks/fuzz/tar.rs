@@ -1,4 +1,4 @@
-//! A tar archive passes only if it holds the sealed content.
+//! A tar archive passes only if it holds the recorded content.
 #![no_main]
 
 use std::fs;

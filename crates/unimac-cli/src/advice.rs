@@ -5,6 +5,7 @@ use unimac_files::{Error, ErrorKind, Place};
 
 use crate::arguments::Common;
 use crate::status::Failure;
+use crate::view::Verb;
 
 /// The last resort, so it always comes last.
 const FORCE: &str = "`unimac tag --force` starts afresh: it sets the old manifest aside, and records the files as they are now, unchecked.";
@@ -12,12 +13,14 @@ const SALVAGE: &str = "`unimac repair` puts a spare or a copy's manifest in its 
                        `unimac verify --salvage` compares the files with what is left of it.";
 const LIST: &str = "If it is a checksum list, `unimac tag --check-list FILE` checks that.";
 const FIND_KEY: &str = "Name yours with --key FILE. Look for it on the machine that made the manifest, and in its backups.";
+const LOST_KEY: &str = "If it is lost for good, compare the files with a copy first, or add `--check-list PATH/.unimac/SHA256SUMS`.";
 
 pub fn for_tag(error: Error) -> Failure {
     let advice = match (error.kind(), Flaw::of(&error)) {
+        (ErrorKind::NoKey, _) => format!("{FIND_KEY}\n{LOST_KEY} {FORCE}"),
         (ErrorKind::WrongKey, _) => format!(
             "Name that key with --key; `--key OLD --new-key NEW` changes keys.\n\
-             If it is lost for good, compare the files with a copy first. {FORCE}"
+             {LOST_KEY} {FORCE}"
         ),
         (_, Some(Flaw::Damaged)) => {
             format!("{SALVAGE}\nOnly if that shows no damage and no good copy is left: {FORCE}")
@@ -39,7 +42,7 @@ pub fn for_tag(error: Error) -> Failure {
 }
 
 /// For a command that needs a manifest.
-pub fn for_tree(error: Error, arguments: &Common) -> Failure {
+pub fn for_tree(error: Error, verb: Verb, arguments: &Common) -> Failure {
     let advice = match (error.kind(), &arguments.path, &arguments.manifest) {
         (ErrorKind::NoManifest, Place::Standard, _) => "Name it with -m FILE.",
         (ErrorKind::NoManifest, Place::Path(path), None)
@@ -47,6 +50,12 @@ pub fn for_tree(error: Error, arguments: &Common) -> Failure {
                 && path.extension().is_some_and(|extension| extension == "unimac") =>
         {
             "That is a manifest: give the folder or the file that it describes."
+        }
+        (ErrorKind::NoManifest, _, None) if verb == Verb::Repair => {
+            "No spare of it was found. `unimac copy COPY PATH` brings back a whole tree."
+        }
+        (ErrorKind::WrongKey, ..) if verb == Verb::Copy => {
+            "Name that key with --key FILE. If only the copy has it, and it is lost, --force moves the copy to this key."
         }
         (ErrorKind::NoManifest, _, None) => {
             "`unimac repair` restores one that is lost, `unimac copy COPY PATH` a whole tree, and -m FILE names one that is kept elsewhere. \

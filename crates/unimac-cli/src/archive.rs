@@ -22,7 +22,7 @@ pub fn accept(Accept { part, edited, missing, damaged, force, dry_run }: Accept)
         (options.tree, options.force, options.dry_run) = (tree, force, dry_run);
         (options.edited, options.missing, options.damaged) = (edited, missing, damaged);
         let report = unimac_files::accept(path, key, &options, view)?;
-        Ok(summary::accept(report, &view.seen(), dry_run))
+        Ok(summary::accept(report, &view.seen(), &options))
     })
 }
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use unimac_files::internal::MANIFEST;
-use unimac_files::{CopyOptions, Error, ErrorKind, MasterKey, Place, RepairOptions};
+use unimac_files::{CopyOptions, ErrorKind, MasterKey, Place, RepairOptions};
 
 use crate::arguments::{Copy, Diff, Export, Part, Repair};
 use crate::output::Output;
@@ -18,24 +18,11 @@ pub fn copy(Copy { part, copies, delete, force, dry_run, storage_class }: Copy) 
         let mut options = CopyOptions::default();
         (options.tree, options.delete, options.force, options.dry_run) =
             (tree, delete, force, dry_run);
-        let copies = storage_class.map_or(Ok(copies.clone()), |class| in_class(copies, &class))?;
-        let copies = view.copies.get_or_init(|| copies);
+        options.storage_class = storage_class;
+        let copies = view.copies.get_or_init(|| copies.clone());
         let report = unimac_files::copy(path, copies, key, &options, view)?;
         Ok(transfers::copy(report, &view.seen(), dry_run))
     })
-}
-
-fn in_class(mut copies: Vec<Place>, class: &str) -> Result<Vec<Place>, Error> {
-    let mut is_used = false;
-    for copy in &mut copies {
-        if let Place::Remote(remote) = copy
-            && let Some(classed) = remote.in_storage_class(class)
-        {
-            (*remote, is_used) = (classed, true);
-        }
-    }
-    let why = "--storage-class needs a name like STANDARD_IA, and a copy that is in a bucket";
-    is_used.then_some(copies).ok_or_else(|| ErrorKind::Usage.because(why))
 }
 
 /// As for a first `tag`: a key is made only where there is no manifest that it could not check.

@@ -26,7 +26,7 @@ mod view;
 use std::ffi::OsString;
 
 use arguments::{Arguments, Command};
-use clap::{CommandFactory, Parser};
+use clap::FromArgMatches;
 use output::Output;
 use status::{Failure, Status};
 
@@ -36,7 +36,8 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     #[cfg(unix)]
     let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, std::sync::Arc::default());
 
-    match Arguments::try_parse_from(arguments) {
+    let matches = arguments::command().try_get_matches_from(arguments);
+    match matches.and_then(|mut matches| Arguments::from_arg_matches_mut(&mut matches)) {
         Ok(arguments) => run(arguments.command).unwrap_or_else(Failure::report).code(),
         Err(error) => usage::explain(error).code(),
     }
@@ -69,7 +70,7 @@ fn run(command: Command) -> Result<Status, Failure> {
         Command::Man { folder } => man::run(folder.as_deref(), &mut output)?,
         Command::Completions { shell } => {
             let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Arguments::command(), "unimac", &mut script);
+            clap_complete::generate(shell, &mut arguments::command(), "unimac", &mut script);
             output.text(String::from_utf8_lossy(&script));
         }
     }

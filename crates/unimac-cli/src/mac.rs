@@ -11,12 +11,9 @@ use crate::status::Failure;
 
 pub fn run(arguments: arguments::Mac, output: &mut Output) -> Result<(), Failure> {
     let arguments::Mac { file, algorithm, key, key_hex, nonce, verify } = arguments;
-    let key = match key {
-        Some(file) => algorithm_key(algorithm, &file)?,
-        None => {
-            let text = Zeroizing::new(key_hex.unwrap_or_default());
-            Key::new(algorithm, &Zeroizing::new(hex("--key-hex", &text)?))?
-        }
+    let key = match key_hex.map(Zeroizing::new) {
+        Some(text) => Key::new(algorithm, &Zeroizing::new(hex("--key-hex", &text)?))?,
+        None => algorithm_key(algorithm, key.as_deref())?,
     };
     if nonce.is_none() && algorithm.nonce_len() > 0 {
         let lengths = algorithm.nonce_lengths();

@@ -11,7 +11,7 @@ use unimac_files::{
 use crate::arguments::{Part, Tag, Verify, remote};
 use crate::output::{Output, note};
 use crate::status::{Failure, Status};
-use crate::view::{Ending, Verb, View, summary};
+use crate::view::{Conclusion, Verb, View, summary};
 use crate::{advice, keys};
 
 pub fn tag(arguments: Tag) -> Status {
@@ -20,9 +20,7 @@ pub fn tag(arguments: Tag) -> Status {
     let output = if prints_manifest { Output::standard_error() } else { Output::standard() };
     let view = View::new(Verb::Tag, &common.shared, &common.path, output);
     let result = run_tag(&arguments, &view);
-    view.close(
-        result.map(|report| summary::tag(report, &view.seen(), arguments.check_list.is_some())),
-    )
+    view.close(result.map(|report| summary::tag(report, &view.seen(), &arguments)))
 }
 
 fn run_tag(arguments: &Tag, view: &View) -> Result<Report, Failure> {
@@ -99,7 +97,7 @@ pub fn verify(Verify { mut part, tar, reading, latest, salvage, against }: Verif
 pub fn on_tree(
     verb: Verb,
     mut part: Part,
-    work: impl FnOnce(&Place, &MasterKey, TreeOptions, &View) -> Result<Ending, Error>,
+    work: impl FnOnce(&Place, &MasterKey, TreeOptions, &View) -> Result<Conclusion, Error>,
 ) -> Status {
     if let (Place::Path(path), None) = (&part.common.path, &part.common.manifest)
         && !matches!(verb, Verb::Copy | Verb::Export)
@@ -129,5 +127,5 @@ pub fn on_tree(
     let view = View::new(verb, &common.shared, &common.path, output);
     let key = MasterKey::find(common.shared.key.as_deref());
     let result = key.and_then(|key| work(&common.path, &key, options, &view));
-    view.close(result.map_err(|error| advice::for_tree(error, &common)))
+    view.close(result.map_err(|error| advice::for_tree(error, verb, &common)))
 }

@@ -6,7 +6,7 @@ from pathlib import Path
 import cloudpickle
 import pytest
 
-from unimac import status_tree, tag_tree, verify_tree
+from unimac import copy_tree, status_tree, tag_tree, verify_tree
 from unimac.dask import Reader
 
 MIB = 1 << 20
@@ -61,3 +61,10 @@ def test_workers_read_from_a_bucket(
     client.run(lambda: os.environ.update(AWS_SECRET_ACCESS_KEY="wrong"))
     with pytest.raises(OSError, match="s3://tests/"):
         verify_tree(bucket, key_file, reader=Reader(client)).check()
+
+
+def test_a_storage_class_needs_a_bucket(local, bucket, key_file, tmp_path):
+    tag_tree(local, key_file).check()
+    assert copy_tree(local, [f"{bucket}-warm"], key_file, storage_class="REDUCED_REDUNDANCY")
+    with pytest.raises(ValueError, match="in a bucket"):
+        copy_tree(local, [tmp_path / "copy"], key_file, storage_class="REDUCED_REDUNDANCY")

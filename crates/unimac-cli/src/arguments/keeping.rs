@@ -8,7 +8,7 @@ use clap::{Args, ValueHint};
 use unimac_files::Place;
 
 use super::tree::Common;
-use super::values::{age, place, rate, size};
+use super::values::{age, place, rate, size, time};
 
 /// An archive, and what is asked of it.
 #[derive(Args)]
@@ -39,10 +39,10 @@ pub struct Keep {
     pub places: Vec<Place>,
 
     /// Stop scrubbing this long after the start; 0s scrubs nothing [default: finish each round]
-    #[arg(long = "for", value_name = "TIME", value_parser = age)]
+    #[arg(long = "for", value_name = "TIME", value_parser = time)]
     pub time: Option<Duration>,
 
-    /// Scrub at most this much in each place, such as 500G
+    /// Scrub at most this much in each place, such as 500G; to scrub a bucket is to download it
     #[arg(long, value_name = "SIZE", value_parser = size)]
     pub bytes: Option<NonZero<u64>>,
 

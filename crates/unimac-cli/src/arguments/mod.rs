@@ -4,6 +4,7 @@ mod archive;
 mod copies;
 mod history;
 mod keeping;
+mod overview;
 mod parity;
 mod tree;
 mod values;
@@ -15,6 +16,7 @@ use clap::{Args, Parser, Subcommand};
 pub use copies::{Copy, Diff, Export, Repair};
 pub use history::{Prune, Restore};
 pub use keeping::{Demands, Health, Keep};
+pub use overview::command;
 pub use parity::Parity;
 pub use tree::{Common, Part, Shared, Tag, Verify};
 use unimac::Algorithm;
@@ -22,19 +24,14 @@ use unimac_files::Place;
 pub use values::remote;
 use values::{algorithm, place};
 
-/// Prove a file tree unchanged, as fast as it can be read
+/// Keep a file archive intact, as fast as it can be read
 #[derive(Parser)]
 #[command(
     name = "unimac",
     version,
     max_term_width = 100,
-    after_help = "\
-Examples:
-  unimac tag photos                    record every file, and make a key if you have none
-  unimac copy photos /mnt/usb/photos   make a copy
-  unimac keep photos --for 2h          each night: record what is new, refresh the copies, check, mend
-
-Exit status: 0 all is well; 1 something does not verify; 2 the job could not be done."
+    after_help = "`unimac help COMMAND` gives a command's flags, and more examples.\n\
+                  Exit status: 0 all is well; 1 something does not verify; 2 the job could not be done."
 )]
 pub struct Arguments {
     #[command(subcommand)]
@@ -104,7 +101,7 @@ Examples:
   unimac copy /media/card shoot backup/shoot       a source with no manifest is tagged on the way")]
     Copy(Copy),
 
-    /// Mend damaged, unreadable and missing files from any copies that still have the pieces
+    /// Mend damaged, unreadable and missing files, from parity or from copies
     #[command(after_help = "\
 Each piece is checked before it is used, so a copy may be damaged too, and needs no manifest.
 The old bytes are kept in .unimac/old.
@@ -119,15 +116,16 @@ Examples:
     #[command(after_help = "Example:\n  unimac diff /mnt/usb/photos photos")]
     Diff(Diff),
 
-    /// Verify, and print a SHA256SUMS for people who have no key
+    /// Print or keep a SHA256SUMS, for people who have no key
     #[command(after_help = "\
 The list goes to standard output, and only if all is intact. All else goes to standard error.
 
-Example:
-  unimac export photos > SHA256SUMS")]
+Examples:
+  unimac export photos > SHA256SUMS
+  unimac export photos --keep          from now on, each place has a current .unimac/SHA256SUMS")]
     Export(Export),
 
-    /// List the generations of a tree, or the versions of a file and where each is kept
+    /// List the generations of a tree, or the versions of a file
     #[command(after_help = "Examples:\n  unimac log photos\n  unimac log photos --only notes.txt")]
     Log(Part),
 
@@ -144,7 +142,7 @@ Examples:
     #[command(after_help = "Example:\n  unimac prune /mnt/usb/photos --older-than 90d")]
     Prune(Prune),
 
-    /// Answer a unimac on another machine, which runs this through ssh; it needs no key
+    /// Answer a unimac on another machine, which runs this through ssh
     #[command(after_help = "\
 Example, as one line of ~/.ssh/authorized_keys:
   restrict,command=\"unimac serve --root /srv/backup --append-only\" ssh-ed25519 AAAA...")]
@@ -169,7 +167,7 @@ Examples:
   unimac keep photos --edited --missing --copies 3")]
     Keep(Keep),
 
-    /// Show every place: how current, how whole, how lately checked; and read no content
+    /// Show how current and how whole every place is, and when it was checked
     #[command(after_help = "\
 It exits 1 if damage is known, a place is overdue or has gone back, or a file has too few copies.
 
@@ -206,6 +204,7 @@ Examples:
     Mac(Mac),
 
     /// List the algorithms
+    #[command(after_help = "Example:\n  unimac algorithms --json")]
     Algorithms {
         /// Print an array of objects
         #[arg(long)]
@@ -234,7 +233,6 @@ Examples:
 }
 
 #[derive(Args)]
-#[command(group = clap::ArgGroup::new("keys").args(["key", "key_hex"]).required(true))]
 pub struct Mac {
     /// The message [default: standard input]
     #[arg(value_parser = place(), value_hint = clap::ValueHint::FilePath)]
@@ -245,11 +243,12 @@ pub struct Mac {
     pub algorithm: Algorithm,
 
     /// A file that holds the algorithm's key in hex, or one from `unimac keygen` to derive it from
+    /// [default: $UNIMAC_KEY_FILE, else $UNIMAC_KEY, which holds such a file's line]
     #[arg(long, value_name = "FILE")]
     pub key: Option<PathBuf>,
 
     /// The algorithm's key; other users of this machine can see it
-    #[arg(long, value_name = "HEX")]
+    #[arg(long, value_name = "HEX", conflicts_with = "key")]
     pub key_hex: Option<String>,
 
     /// Required, unless the algorithm takes none; keep to one length under one key

@@ -6,7 +6,7 @@ use super::tree::Common;
 
 #[derive(Args)]
 #[command(mut_arg("manifest", |manifest| manifest.hide(true)))]
-#[command(mut_arg("path", |path| path.help("A tagged folder, or s3://BUCKET/PREFIX")))]
+#[command(mut_arg("path", |path| path.help("A tagged folder, ssh://HOST/PATH, or s3://BUCKET/PREFIX")))]
 pub struct Parity {
     #[command(flatten)]
     pub common: Common,

@@ -77,7 +77,7 @@ pub struct Reading {
 
 /// Only `tag` and `verify` can read a stream.
 fn or_stream(path: Arg) -> Arg {
-    path.help("A folder, a file, s3://BUCKET/PREFIX, or - for standard input")
+    path.help("A folder, a file, ssh://HOST/PATH, s3://BUCKET/PREFIX, or - for standard input")
 }
 
 #[derive(Args)]

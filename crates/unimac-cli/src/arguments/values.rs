@@ -43,15 +43,25 @@ pub fn algorithm(least: usize) -> impl TypedValueParser<Value = Algorithm> {
     PossibleValuesParser::new(Algorithm::all().iter().map(value)).try_map(|name| name.parse())
 }
 
-pub fn age(text: &str) -> Result<Duration, String> {
+pub fn time(text: &str) -> Result<Duration, String> {
     // `humantime` panics on a sum of exactly 2^64 seconds, which takes more digits than this.
     let is_short = text.matches(char::is_numeric).count() <= 12;
     let parsed = is_short.then(|| humantime::parse_duration(text).ok()).flatten();
     parsed.ok_or_else(|| "give a time with its unit, such as 12h, 90d or 2years".into())
 }
 
+/// Beside `90d` and `1y`, people take `6m` for months, and `prune` must not take it for minutes.
+pub fn age(text: &str) -> Result<Duration, String> {
+    let units =
+        Vec::from_iter(text.split(|c: char| !c.is_alphabetic()).filter(|it| !it.is_empty()));
+    match units.contains(&"m") && !units.iter().any(|unit| unit.starts_with(['h', 's'])) {
+        true => Err("`m` could be minutes or months; write 6min or 6months".into()),
+        false => time(text),
+    }
+}
+
 pub fn duration(text: &str) -> Result<Duration, String> {
-    let parsed = age(text).ok().filter(|time| !time.is_zero());
+    let parsed = time(text).ok().filter(|time| !time.is_zero());
     parsed.ok_or_else(|| "give a time with its unit, such as 45s, 90m, 2h or 1h30m".into())
 }
 

@@ -4,13 +4,13 @@ use indicatif::BinaryBytes;
 use serde_json::json;
 use unimac_files::{Copied, Generation, Log, PruneReport, Pruned, Verdict, Version, printable};
 
-use super::Ending;
+use super::Conclusion;
 use super::json::members;
 use super::lines::{Line, Tone, count};
 use super::summary::{listed, tone};
 use super::transfers::{actions, counts_of, set_aside};
 
-pub fn log(Log { report, generations, versions, .. }: Log) -> Ending {
+pub fn log(Log { report, generations, versions, .. }: Log) -> Conclusion {
     let generation = |it: &Generation| {
         let changes =
             listed(&[(it.added, "added"), (it.changed, "changed"), (it.removed, "removed")]);
@@ -57,14 +57,14 @@ pub fn log(Log { report, generations, versions, .. }: Log) -> Ending {
     let versions = Vec::from_iter(versions.iter().map(|it| {
         json!({ "path": it.name.to_string(), "first": it.first, "last": it.last, "size": it.size, "time": it.time, "kept": it.kept })
     }));
-    Ending {
+    Conclusion {
         report,
         lines,
         members: members(json!({ "generations": generations, "versions": versions })),
     }
 }
 
-pub fn restore(restored: Copied, dry_run: bool) -> Ending {
+pub fn restore(restored: Copied, dry_run: bool) -> Conclusion {
     let Copied { place, report, copied, renamed, deleted, .. } = &restored;
     let failed = report.changed + report.missing + report.unreadable + report.unwritable;
     let others = [
@@ -101,10 +101,10 @@ pub fn restore(restored: Copied, dry_run: bool) -> Ending {
             Line::plain("Plug in another copy, or name one with --from, and run it again.")
         }),
     );
-    Ending { members: counts_of(&restored), report: restored.report, lines }
+    Conclusion { members: counts_of(&restored), report: restored.report, lines }
 }
 
-pub fn prune(PruneReport { report, files, younger, .. }: PruneReport, dry_run: bool) -> Ending {
+pub fn prune(PruneReport { report, files, younger, .. }: PruneReport, dry_run: bool) -> Conclusion {
     let word = if dry_run { "would free" } else { "freed" };
     let line = |Pruned { name, needed_for, .. }: &Pruned| match needed_for {
         None => Line::labelled(Tone::Plain, word, name),
@@ -132,7 +132,7 @@ pub fn prune(PruneReport { report, files, younger, .. }: PruneReport, dry_run: b
     let files = Vec::from_iter(files.iter().map(|Pruned { name, size, needed_for, .. }| {
         json!({ "path": name.to_string(), "size": size, "needed_for": needed_for.as_ref().map(ToString::to_string) })
     }));
-    Ending {
+    Conclusion {
         report,
         lines,
         members: members(

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 use unimac_files::{Finding, Header, Report, printable};
 
-use super::{Ending, Seen};
+use super::{Conclusion, Seen};
 use crate::output::Output;
 use crate::status::{Failure, Status};
 
@@ -44,13 +44,13 @@ pub fn close(
     output: &mut Output,
     seen: &Seen,
     status: Status,
-    result: &Result<Ending, Failure>,
+    result: &Result<Conclusion, Failure>,
     is_interrupted: bool,
 ) {
     output.text(format_args!("{}],", if seen.all.total() == 0 { OPENING } else { "\n" }));
     let mut rest = members(json!({ "ok": status == Status::Success, "status": status.code() }));
     match result {
-        Ok(Ending { report, members, .. }) => {
+        Ok(Conclusion { report, members, .. }) => {
             output.text("\"moves\":[");
             for (i, moved) in report.moves.iter().enumerate() {
                 let cause = moved.cause.map(|cause| cause.to_string());

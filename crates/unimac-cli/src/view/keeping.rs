@@ -7,13 +7,13 @@ use unimac_files::{
     Work, printable,
 };
 
-use super::Ending;
+use super::Conclusion;
 use super::json::members;
 use super::lines::{Line, Tone, count};
 use super::summary::{listed, tone};
 
 /// A `document` is printed in the place of the table.
-pub fn health(health: Health, document: Option<String>) -> Ending {
+pub fn health(health: Health, document: Option<String>) -> Conclusion {
     let row = |it: &PlaceHealth| {
         let checked = it.checked().map_or("never".into(), |time| time[..10].to_owned());
         vec![
@@ -32,10 +32,10 @@ pub fn health(health: Health, document: Option<String>) -> Ending {
         Some(text) => vec![Line::plain(text.trim_end()).alarming(true)],
         None => table(rows.collect()).chain(concerns(&health)).chain([verdict(&health)]).collect(),
     };
-    Ending { members: state(&health), lines, report: health.report }
+    Conclusion { members: state(&health), lines, report: health.report }
 }
 
-pub fn keep(KeepReport { health, work, .. }: KeepReport) -> Ending {
+pub fn keep(KeepReport { health, work, .. }: KeepReport) -> Conclusion {
     let report = &health.report;
     let row = |(it, work): (&PlaceHealth, &Work)| {
         let mut done = vec![listed(&[(work.copied, "copied"), (work.mended, "mended")])];
@@ -51,7 +51,10 @@ pub fn keep(KeepReport { health, work, .. }: KeepReport) -> Ending {
     let accepted = report.written.then(|| {
         let (moved, generation) =
             (report.moves.len() as u64, report.header.generation.unwrap_or(0));
-        let changes = count(report.settled.saturating_sub(moved), "change");
+        let changes = match report.settled.saturating_sub(moved) {
+            0 => "new times".into(),
+            changes => count(changes, "change"),
+        };
         Line::labelled(
             Tone::Plain,
             "accepted",
@@ -65,10 +68,10 @@ pub fn keep(KeepReport { health, work, .. }: KeepReport) -> Ending {
         place["work"] =
             json!({ "copied": work.copied, "scrubbed": work.scrubbed, "mended": work.mended });
     }
-    Ending { members, lines, report: health.report }
+    Conclusion { members, lines, report: health.report }
 }
 
-pub fn list(report: Report, place: &Place, has_stopped: bool) -> Ending {
+pub fn list(report: Report, place: &Place, has_stopped: bool) -> Conclusion {
     let word = if report.verdict == Verdict::Intact { "OK" } else { "INCOMPLETE" };
     let text = match has_stopped {
         true => "OK: no list is kept any more".into(),
@@ -78,7 +81,7 @@ pub fn list(report: Report, place: &Place, has_stopped: bool) -> Ending {
     };
     let copies = Line::plain("Each copy follows at its next `unimac keep` or `unimac copy`.");
     let lines = vec![Line::new(tone(report.verdict), text), copies];
-    Ending { members: members(json!({ "listed": report.listed })), lines, report }
+    Conclusion { members: members(json!({ "listed": report.listed })), lines, report }
 }
 
 fn table(rows: Vec<Vec<String>>) -> impl Iterator<Item = Line> {
@@ -122,7 +125,13 @@ fn verdict(health: &Health) -> Line {
         Some(least) => format!(", each good on at least {}", count(least as u64, "disk")),
     };
     let (label, files) = (printable(&report.header.label), count(health.files(), "file"));
-    let text = format!("{word} {label}: {files}, {}{copies}", BinaryBytes(report.bytes));
+    let remarks = match (report.verdict, health.concerns.len()) {
+        (Verdict::Intact, remarks @ 1..) => {
+            format!("; see {} above", count(remarks as u64, "remark"))
+        }
+        _ => String::new(),
+    };
+    let text = format!("{word} {label}: {files}, {}{copies}{remarks}", BinaryBytes(report.bytes));
     Line::new(tone(report.verdict), text)
 }
 

@@ -101,19 +101,18 @@ pub fn finding(finding: &Finding, path: &str, verb: Verb) -> Line {
         (Problem::Added, _) | (_, Some(Cause::Edited)) => Tone::Notice,
         _ => Tone::Bad,
     };
-    let remarks = [finding.detail.clone(), why(finding.cause, finding.ranges.as_deref())];
+    // Of a missing file, the detail has the bytes.
+    let ranges = finding.ranges.as_deref().filter(|_| finding.problem != Problem::Missing);
+    let remarks = [finding.detail.clone(), why(finding.cause, ranges)];
     let remarks =
         String::from_iter(remarks.into_iter().flatten().map(|remark| format!("  ({remark})")));
-    let is_refused =
-        verb == Verb::Accept && !finding.settled && finding.problem != Problem::Unreadable;
-    Line::labelled(
-        tone,
-        finding.problem,
-        format_args!(
-            "{path}{remarks}{}",
-            if verb == Verb::Repair && finding.settled { "  [mended]" } else { fate(is_refused) }
-        ),
-    )
+    let fate = match (verb, finding.settled, finding.problem) {
+        (Verb::Repair, true, Problem::Added) => "  [set aside]",
+        (Verb::Repair, true, _) => "  [mended]",
+        (_, _, Problem::Unreadable) => "",
+        (verb, settled, _) => fate(verb == Verb::Accept && !settled),
+    };
+    Line::labelled(tone, finding.problem, format_args!("{path}{remarks}{fate}"))
 }
 
 fn fate(is_refused: bool) -> &'static str {

@@ -47,7 +47,7 @@ pub enum Verb {
 }
 
 /// How a run that came to its end is shown.
-pub struct Ending {
+pub struct Conclusion {
     pub report: Report,
     pub lines: Vec<Line>,
     /// The JSON members that only this command has.
@@ -124,7 +124,7 @@ impl View {
         if name.as_bytes().is_empty() { self.path.clone() } else { name.to_string() }
     }
 
-    pub fn close(&self, mut result: Result<Ending, Failure>) -> Status {
+    pub fn close(&self, mut result: Result<Conclusion, Failure>) -> Status {
         self.progress.iter().for_each(|progress| progress.bar.finish_and_clear());
         let (output, seen) = &mut *self.screen();
         let is_interrupted = self.is_cancelled() && result.is_err();

@@ -2,7 +2,7 @@
 
 use unimac_files::{Cause, Finding, Header, Problem, Report};
 
-use super::Ending;
+use super::Conclusion;
 use crate::status::{Failure, Status};
 
 /// So many damaged files are named again at the end.
@@ -43,7 +43,7 @@ impl Seen {
         }
     }
 
-    pub fn status(&self, result: &Result<Ending, Failure>) -> Status {
+    pub fn status(&self, result: &Result<Conclusion, Failure>) -> Status {
         match result {
             Ok(ending) => ending.report.verdict.into(),
             Err(_) if self.differs => Status::Inauthentic,

@@ -2,12 +2,13 @@
 
 use indicatif::BinaryBytes;
 use serde_json::{Value, json};
-use unimac_files::{Cause, Header, Place, Report, ScrubReport, Verdict, printable};
+use unimac_files::{AcceptOptions, Cause, Header, Place, Report, ScrubReport, Verdict, printable};
 
 use super::json::{self, members};
 use super::lines::{Line, Tone, count, moves};
 use super::seen::MOST_NAMED;
-use super::{Counts, Ending, Seen, Verb};
+use super::{Conclusion, Counts, Seen, Verb};
+use crate::arguments::Tag;
 
 pub fn counts(Report { unchanged, changed, missing, added, unreadable, .. }: &Report) -> String {
     format!(
@@ -69,7 +70,7 @@ pub fn lacking(report: &Report) -> Option<Line> {
 }
 
 /// Adds what every command ends with.
-pub fn ending(report: Report, seen: &Seen, mut lines: Vec<Line>, members: Value) -> Ending {
+pub fn ending(report: Report, seen: &Seen, mut lines: Vec<Line>, members: Value) -> Conclusion {
     if report.not_kept > 0 {
         let paths = count(report.not_kept, "path");
         lines.push(Line::plain(format_args!(
@@ -90,7 +91,7 @@ pub fn ending(report: Report, seen: &Seen, mut lines: Vec<Line>, members: Value)
             "That is damage, and no edit. `unimac repair` mends it from your copies.",
         ));
     }
-    Ending { report, lines, members: self::members(members) }
+    Conclusion { report, lines, members: self::members(members) }
 }
 
 pub fn built_on(header: &Header, words: &str) -> String {
@@ -106,7 +107,8 @@ pub fn built_on(header: &Header, words: &str) -> String {
     )
 }
 
-pub fn tag(report: Report, seen: &Seen, has_list: bool) -> Ending {
+pub fn tag(report: Report, seen: &Seen, arguments: &Tag) -> Conclusion {
+    let has_list = arguments.check_list.is_some();
     let (Report { manifest, unchanged, changed, missing, added, unreadable, .. }, counts) =
         (&report, counts(&report));
     let line = |text: String| Line::new(tone(report.verdict), text);
@@ -120,25 +122,30 @@ pub fn tag(report: Report, seen: &Seen, has_list: bool) -> Ending {
         _ if report.written => {
             vec![line(format!("wrote {manifest}, and held the damage back: {counts}"))]
         }
-        Verdict::Differs if seen.header.is_none() || has_list => {
-            vec![line(format!("NOT TAGGED: {counts}"))]
-        }
+        Verdict::Differs if seen.header.is_none() && has_list => vec![
+            line(format!("NOT TAGGED: by the list, {changed} changed and {missing} missing")),
+            Line::plain("Get those files from a copy, or use a list that leaves them out."),
+        ],
         Verdict::Differs => {
             let flag = if changed + missing == 0 { "--add" } else { "--update" };
-            let advice =
-                Line::plain(format_args!("If these differences are yours, {flag} accepts them."));
-            Vec::from_iter(
-                [line(format!("NOT TAGGED: {counts}"))]
-                    .into_iter()
-                    .chain((report.damaged == 0).then_some(advice)),
-            )
+            let advice = match arguments.update {
+                true => {
+                    "`unimac accept --edited --missing` says what is held back, and why.".into()
+                }
+                false => format!("If these differences are yours, {flag} accepts them."),
+            };
+            let is_due = seen.header.is_some() && !has_list && report.damaged == 0;
+            let advice = is_due.then(|| Line::plain(advice));
+            Vec::from_iter([line(format!("NOT TAGGED: {counts}"))].into_iter().chain(advice))
         }
         Verdict::Incomplete => vec![line(format!("NOT TAGGED: {unreadable} unreadable"))],
     };
-    let (agreed, others) = (count(report.listed, "file"), report.unlisted);
-    lines.extend(has_list.then(|| {
-        Line::plain(format_args!("the list agrees with {agreed}, and does not name {others} more"))
-    }));
+    let others = match report.unlisted {
+        0 => String::new(),
+        others => format!(", and does not name {others} more"),
+    };
+    let agreed = count(report.listed, "file");
+    lines.extend(has_list.then(|| Line::plain(format!("the list agrees with {agreed}{others}"))));
     let words = if report.written { "built on" } else { "against" };
     lines.extend(seen.header.iter().map(|header| Line::plain(built_on(header, words))));
     lines.extend(moves(&report, Verb::Tag));
@@ -146,7 +153,7 @@ pub fn tag(report: Report, seen: &Seen, has_list: bool) -> Ending {
     ending(report, seen, lines, members)
 }
 
-pub fn verify(report: Report, seen: &Seen, is_part: bool) -> Ending {
+pub fn verify(report: Report, seen: &Seen, is_part: bool) -> Conclusion {
     let (size, counts) = (BinaryBytes(report.bytes), counts(&report));
     let text = match report.verdict {
         _ if !report.authenticated => format!("UNAUTHENTICATED: {counts}"),
@@ -162,7 +169,7 @@ pub fn verify(report: Report, seen: &Seen, is_part: bool) -> Ending {
     ending(report, seen, lines, members)
 }
 
-pub fn status(report: Report, seen: &Seen) -> Ending {
+pub fn status(report: Report, seen: &Seen) -> Conclusion {
     let mut lines = moves(&report, Verb::Status);
     let (paths, differences) =
         (count(report.unchanged, "path"), kinds(seen.open, &report, |_| true));
@@ -182,7 +189,7 @@ pub fn status(report: Report, seen: &Seen) -> Ending {
     ending(report, seen, lines, json!({}))
 }
 
-pub fn accept(report: Report, seen: &Seen, dry_run: bool) -> Ending {
+pub fn accept(report: Report, seen: &Seen, options: &AcceptOptions) -> Conclusion {
     let mut lines = moves(&report, Verb::Accept);
     let taken = [
         kinds(seen.settled, &report, |settled| settled),
@@ -191,7 +198,7 @@ pub fn accept(report: Report, seen: &Seen, dry_run: bool) -> Ending {
     let taken = Vec::from_iter(taken.into_iter().filter(|words| !words.is_empty())).join(", ");
     let (manifest, generation) = (&report.manifest, report.header.generation.unwrap_or_default());
     lines.push(match (report.written, taken.is_empty()) {
-        (false, false) if dry_run => {
+        (false, false) if options.dry_run => {
             Line::plain(format_args!("dry run, nothing written; it would accept: {taken}"))
         }
         (false, _) => {
@@ -214,8 +221,8 @@ pub fn accept(report: Report, seen: &Seen, dry_run: bool) -> Ending {
         let has_edits =
             report.moves.iter().any(|moved| !moved.settled && moved.cause == Some(Cause::Edited));
         let flags = [
-            (seen.open.changed > 0 || has_edits, "--edited"),
-            (seen.open.missing > 0, "--missing"),
+            (!options.edited && (seen.open.changed > 0 || has_edits), "--edited"),
+            (!options.missing && seen.open.missing > 0, "--missing"),
         ];
         let flags =
             Vec::from_iter(flags.into_iter().filter_map(|(applies, flag)| applies.then_some(flag)));
@@ -229,7 +236,7 @@ pub fn accept(report: Report, seen: &Seen, dry_run: bool) -> Ending {
     ending(report, seen, lines, members)
 }
 
-pub fn scrub(scrub: ScrubReport, seen: &Seen, path: &Place) -> Ending {
+pub fn scrub(scrub: ScrubReport, seen: &Seen, path: &Place) -> Conclusion {
     let ScrubReport {
         report,
         read,

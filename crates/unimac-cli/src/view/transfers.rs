@@ -7,9 +7,13 @@ use unimac_files::{Action, Copied, CopyReport, RepairOptions, Report, Verdict};
 use super::json::{self, members};
 use super::lines::{Line, Tone, count, moves, partial};
 use super::summary::{counts, ending, kinds, lacking, listed, remarks, tone};
-use super::{Ending, Seen, Verb};
+use super::{Conclusion, Seen, Verb};
 
-pub fn copy(CopyReport { report, copies, .. }: CopyReport, seen: &Seen, dry_run: bool) -> Ending {
+pub fn copy(
+    CopyReport { report, copies, .. }: CopyReport,
+    seen: &Seen,
+    dry_run: bool,
+) -> Conclusion {
     let mut lines = Vec::from_iter(
         copies.iter().flat_map(|copy| copied(copy, dry_run)).chain(lacking(&report)),
     );
@@ -113,7 +117,7 @@ fn copied(copy: &Copied, dry_run: bool) -> Vec<Line> {
         .collect()
 }
 
-pub fn repair(report: Report, seen: &Seen, options: &RepairOptions) -> Ending {
+pub fn repair(report: Report, seen: &Seen, options: &RepairOptions) -> Conclusion {
     let mut lines = moves(&report, Verb::Repair);
     let (mended, left) =
         (kinds(seen.settled, &report, |_| false), kinds(seen.open, &report, |_| true));
@@ -133,6 +137,9 @@ pub fn repair(report: Report, seen: &Seen, options: &RepairOptions) -> Ending {
             "What has moved is left where it is. Run `unimac accept`, and then repair again.",
         ));
     }
+    if seen.open.damaged + seen.open.missing > 0 && !options.dry_run {
+        lines.push(Line::plain("Plug in another copy, or name one with --from, and run it again."));
+    }
     if seen.open.changed > 0 && !options.edited {
         lines.push(Line::plain(
             "--edited also undoes edits, and `unimac accept --edited` keeps them.",
@@ -140,10 +147,10 @@ pub fn repair(report: Report, seen: &Seen, options: &RepairOptions) -> Ending {
     }
     lines.extend(remarks(&report));
     let members = members(json!({ "settled": report.settled, "unwritable": report.unwritable }));
-    Ending { report, lines, members }
+    Conclusion { report, lines, members }
 }
 
-pub fn diff(report: Report, seen: &Seen) -> Ending {
+pub fn diff(report: Report, seen: &Seen) -> Conclusion {
     let mut lines =
         Vec::from_iter(partial(&report.header).into_iter().chain(moves(&report, Verb::Diff)));
     let (same, differences) =
@@ -161,10 +168,10 @@ pub fn diff(report: Report, seen: &Seen) -> Ending {
         ),
     });
     let members = members(json!({ "retimed": report.retimed }));
-    Ending { report, lines, members }
+    Conclusion { report, lines, members }
 }
 
-pub fn export(report: Report, seen: &Seen) -> Ending {
+pub fn export(report: Report, seen: &Seen) -> Conclusion {
     let text = match report.verdict {
         Verdict::Intact => {
             format!("OK, {}: listed {}", BinaryBytes(report.bytes), count(report.listed, "file"))

@@ -203,3 +203,39 @@ fn more_paths_than_the_window_holds() {
         .finds(&["changed many/0/0", "missing many/6/4997"])
         .says("5013 unchanged");
 }
+
+#[test]
+fn small_files_fare_alike_from_the_cache_and_from_the_disk() {
+    let (scene, mut rng) = (Scene::new(), fastrand::Rng::with_seed(29));
+    let names = Vec::from_iter((0..200).map(|i| format!("tree/{}/{i}", i % 3)));
+    let mut bytes = |len| Vec::from_iter(std::iter::repeat_with(|| rng.u8(..)).take(len));
+    for (i, name) in names.iter().enumerate() {
+        scene.write(name, bytes([0, 1, 300, 4096, 20_000][i % 5]));
+    }
+    scene.run("tag tree").is(0);
+    for (i, name) in names.iter().enumerate() {
+        let (len, shell) =
+            (scene.path(name).metadata().unwrap().len(), |it: String| scene.shell(&it));
+        match i % 13 {
+            0 if len > 0 => scene.rot(name, len - 1),
+            1 => scene.edit(name, bytes(len as usize)),
+            2 => scene.edit(name, bytes(len as usize / 2 + 7)),
+            3 => {
+                _ = shell(format!(
+                    "touch -r {name} t; truncate -s {} {name}; touch -r t {name}",
+                    len / 2
+                ))
+            }
+            4 => _ = shell(format!("mv {name} {name}-moved")),
+            5 => _ = shell(format!("rm {name}; mkfifo {name}")),
+            6 => _ = shell(format!("echo more >> {name}")),
+            _ => {}
+        }
+    }
+    let [cached, direct] =
+        ["--cached", ""].map(|flag| scene.run(&format!("verify tree --json {flag}")).is(1).json());
+    assert!(direct["findings"].as_array().unwrap().len() > 60);
+    for member in ["findings", "moves", "unchanged", "changed", "damaged", "missing", "added"] {
+        assert_eq!(cached[member], direct[member], "{member}");
+    }
+}

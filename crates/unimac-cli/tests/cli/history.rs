@@ -112,3 +112,11 @@ fn a_copy_that_could_not_finish_does_not_block_prune() {
     scene.run("prune c --older-than 0s").is(0).says("in 2 files");
     scene.shell("$U copy a c && $U verify c").is(0);
 }
+
+#[test]
+fn log_finds_what_was_set_aside_under_an_earlier_key() {
+    let scene = Scene::tagged();
+    scene.shell("$U copy tree usb && rm tree/b && $U keep tree --missing && $U keygen new").is(0);
+    scene.shell("$U tag tree --new-key new && mv new key && $U keep tree").is(0);
+    scene.run("log tree --only b").is(0).says("usb/.unimac/old/");
+}

@@ -186,7 +186,7 @@ fn a_copy_that_somebody_has_changed_is_reported_and_then_put_right() {
 fn a_wrecked_copy_is_not_taken_to_be_away() {
     let scene = kept();
     scene.rot("one/MANIFEST.unimac", 300);
-    scene.shell("rm -r one/.unimac && $U keep tree --quiet").is(1).says("damaged manifest");
+    scene.shell("rm -r one/.unimac && $U keep tree --quiet").is(1).says("no usable manifest");
     scene.shell("$U copy tree one --force && $U verify one").is(0);
 }
 
@@ -201,4 +201,75 @@ fn parity_that_is_weak_or_damaged_is_named() {
     scene.rot(&group, size(&group) / 2);
     scene.shell("! $U scrub one && $U health tree").is(1).says("has damaged parity");
     scene.shell("$U keep tree && $U health tree").is(0);
+}
+
+#[test]
+fn a_partial_copy_follows_a_change_of_key() {
+    let scene = Scene::tagged();
+    scene.shell("$U copy tree small --only sub && $U copy tree whole && $U keygen new").is(0);
+    scene.shell("$U tag tree --new-key new && mv new key").is(0);
+    scene.run("copy tree whole --only sub").is(2).says("copy all that it holds");
+    scene.run("keep tree small whole").is(0);
+    assert_eq!(scene.run("verify small --json").is(0).json()["complete"], false);
+    assert!(!scene.path("small/a").exists());
+    scene.run("verify whole").is(0);
+}
+
+#[test]
+fn a_copy_that_has_lost_its_records_is_not_merely_away() {
+    let scene = Scene::tagged();
+    scene.shell("$U copy tree usb && mv usb unplugged && mkdir usb && $U keep tree").is(0);
+    scene
+        .shell("rmdir usb && mv unplugged usb && rm -r usb/a usb/MANIFEST.unimac usb/.unimac")
+        .is(0);
+    scene.run("keep tree --quiet").is(1).says("no usable manifest").says("--force");
+    scene.rot("tree/a", 1);
+    assert_eq!(scene.run("keep tree --json").is(1).json()["by_copies"][0], 1);
+}
+
+#[test]
+fn a_tree_that_is_put_back_by_cp_leaves_no_ghost() {
+    let scene = Scene::tagged();
+    scene.shell("mv tree was && cp -a was tree && rm -r was").is(0);
+    scene.run("keep tree").is(0).says("has no known copy").never_says("away");
+    scene.rot("tree/a", 1);
+    scene.run("keep tree").is(1).says("no good copy");
+}
+
+#[test]
+fn keep_does_not_accept_that_every_file_is_gone() {
+    let scene = Scene::tagged();
+    scene.shell("$U copy tree usb && rm -r tree/a tree/b tree/sub*").is(0);
+    scene.run("keep tree --missing").is(1).says("suspicious");
+    assert_eq!(scene.read("usb/a"), "alpha");
+}
+
+#[test]
+fn a_partial_copy_whose_folder_is_renamed_is_not_left_behind_in_silence() {
+    let scene = Scene::tagged();
+    scene.shell("$U copy tree small --only sub && mv tree/sub tree/new").is(0);
+    scene.run("keep tree --quiet").is(2).says("no longer has").says("--only PART");
+    scene.shell("$U copy tree small --only new && $U keep tree").is(0);
+    assert_eq!(scene.read("small/new/twin1"), "same");
+}
+
+#[test]
+fn keep_goes_on_with_the_parity_of_a_copy_that_is_current() {
+    let scene = Scene::tagged();
+    scene.shell("$U copy tree usb && $U parity usb && cp -a usb/.unimac/parity stale").is(0);
+    scene.shell("echo new > tree/c && $U keep tree").is(0);
+    scene.shell("rm usb/.unimac/parity/* && cp stale/* usb/.unimac/parity").is(0);
+    scene.run("health tree").says("weak parity");
+    scene.run("keep tree --for 0s").is(0).never_says("weak parity");
+}
+
+#[test]
+fn a_tree_brought_back_from_a_damaged_copy_is_told_how_to_become_whole() {
+    let scene = Scene::tagged();
+    scene.shell("$U copy tree usb && $U parity usb && rm -r tree .local").is(0);
+    scene.rot("usb/a", 1);
+    scene.run("copy usb tree").is(1);
+    scene.run("keep tree").is(2).says("to fetch them: unimac copy");
+    scene.shell("$U copy usb tree && $U keep tree").is(0);
+    assert_eq!(scene.read("tree/a"), "alpha");
 }

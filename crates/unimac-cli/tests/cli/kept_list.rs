@@ -29,8 +29,8 @@ fn every_place_keeps_its_list_through_every_change() {
     scene.rot("copy/.unimac/SHA256SUMS", 3);
     scene.run("verify copy").is(1).says("SHA256SUMS");
     scene.shell("$U keep tree && $U keygen new && $U tag tree --new-key new && mv new key").is(0);
-    scene.run("keep tree").is(1).says("cannot copy a part");
-    ["tree", "copy"].iter().for_each(|place| is_current(&scene, place));
+    scene.run("keep tree").is(0);
+    ["tree", "copy", "part"].iter().for_each(|place| is_current(&scene, place));
 
     scene.shell("rm -r part; $U export tree --no-keep && $U keep tree && $U verify copy").is(0);
     scene.shell("ls tree/.unimac copy/.unimac").never_says("SHA256SUMS");
@@ -77,4 +77,19 @@ fn an_heir_can_follow_the_readme_and_start_again_without_the_key() {
     scene.run(start_again).is(0);
     scene.run("export copy --keep").is(0);
     is_current(&scene, "copy");
+}
+
+#[test]
+fn the_list_and_the_records_outlast_windows_line_endings_and_a_lost_folder() {
+    let scene = Scene::tagged();
+    scene.shell("echo new > tree/c && $U accept tree && $U export tree --keep").is(0);
+    scene.run("copy tree usb").is(0);
+    scene.change_machine();
+    let all = "find tree/.unimac usb/.unimac -type f";
+    scene.shell(&format!("{all} | xargs sed -i -e 's/$/\\r/' -e '1s/^/\\xef\\xbb\\xbf/'")).is(0);
+    scene.run("verify tree").is(1).says("SHA256SUMS").says("1 changed");
+    let check = "$U keep tree && for p in tree usb; do (cd $p; sha256sum -c --strict .unimac/SHA256SUMS) || exit; done";
+    scene.shell(check).is(0).says("usb");
+    scene.run("restore tree --at 1 --to first").is(0);
+    scene.shell(&format!("rm -r tree/.unimac && {check}")).is(0);
 }

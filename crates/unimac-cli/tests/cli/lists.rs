@@ -243,7 +243,7 @@ fn other_tools_lists_agree_until_a_bit_flips() {
         scene.shell(&format!("cd tree && find . -type f -exec {tool} {{}} + > ../made")).is(0);
         let list = std::fs::read(scene.path("made")).unwrap();
         println!("{tool}");
-        check(scene, name, &list).is(0).says("does not name 0 more");
+        check(scene, name, &list).is(0).says("the list agrees").never_says("does not name");
         scene.rot("tree/b", 0);
         check(scene, name, &list).is(1).says("changed     b");
         scene.rot("tree/b", 0);

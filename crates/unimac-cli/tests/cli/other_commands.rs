@@ -51,6 +51,24 @@ fn mac_verifies_and_explains() {
 }
 
 #[test]
+fn mac_takes_its_key_from_the_environment_but_never_the_default_one() {
+    let scene = Scene::new();
+    let mac = |rest: &str| scene.command(&format!("mac -a cmac tree/a {rest}"));
+    let with =
+        |line: &str, rest| mac(rest).env_remove("UNIMAC_KEY_FILE").env("UNIMAC_KEY", line).run();
+    let derived = mac("--key key").run().is(0).out;
+    let raw = mac(&format!("--key-hex {ZERO}")).run().is(0).out;
+    assert_ne!(derived, raw);
+    assert_eq!(mac("").run().is(0).out, derived);
+    assert_eq!(with(&scene.read("key"), "").is(0).out, derived);
+    assert_eq!(with(ZERO, "").is(0).out, raw);
+    assert_eq!(with(ZERO, "--key key").is(0).out, derived);
+    assert!(!with("secret", "").is(2).says("UNIMAC_KEY holds neither").err.contains("secret"));
+    scene.write(".config/unimac/key", scene.read("key"));
+    with("", "").is(2).says("no key");
+}
+
+#[test]
 fn the_back_end_can_be_forced() {
     let scene = Scene::tagged();
     let on = |backend, arguments| scene.command(arguments).env("UNIMAC_BACKEND", backend).run();
@@ -68,7 +86,7 @@ fn help_and_completions() {
     scene.run("tag --help").is(0).says("Examples");
     scene.run("completions zsh").is(0).says("--new-key");
     scene.run("algorithms").is(0).says("unreviewed");
-    scene.run("").is(2).says("Usage");
+    scene.run("").is(2).says("Daily use:");
 }
 
 #[test]

@@ -197,3 +197,19 @@ fn its_files_are_as_documented() {
     assert!(file == [&description, &zeros, recovery, &description, &len].concat());
     assert!(read(".unimac/parity/index") == [roster, hmac("2 parity", &[b"i", &seal])].concat());
 }
+
+#[test]
+fn the_loss_of_all_parity_is_noticed_and_made_good() {
+    let scene = Scene::new();
+    scene.shell("$U tag tree --parity 7 && rm -r tree/.unimac/parity").is(0);
+    scene.change_machine();
+    scene.run("verify tree").is(1).says("all of the parity");
+    scene.run("keep tree").is(0);
+    scene.run("verify tree").is(0);
+    scene.rot("tree/a", 1);
+    scene.run("repair tree").is(0).says("[mended]");
+    assert_eq!(scene.run("parity tree --json").is(0).json()["parity"]["percent"], 7);
+
+    scene.shell("$U parity tree --percent 0 && $U keep tree && $U verify tree").is(0);
+    assert!(!scene.path("tree/.unimac/parity").exists());
+}

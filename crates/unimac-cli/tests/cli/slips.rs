@@ -82,3 +82,32 @@ fn a_time_too_long_to_count_is_refused() {
     scene.run("scrub tree --for 18446744073709551615s1000ms").is(2).says("give a time");
     scene.run("scrub tree --for 99999999999y").is(0);
 }
+
+#[test]
+fn six_m_is_not_taken_for_minutes_where_months_are_likelier() {
+    let scene = Scene::tagged();
+    for age in ["6m", "1y6m"] {
+        scene.run(&format!("prune tree --older-than {age}")).is(2).says("6min or 6months");
+        scene.run(&format!("health tree --max-age {age}")).is(2).says("6min or 6months");
+    }
+    for age in ["6min", "6months", "6M", "1h30m"] {
+        scene.run(&format!("prune tree --older-than {age}")).is(0);
+    }
+    scene.run("keep tree --for 90m").is(0);
+}
+
+#[test]
+fn advice_does_not_go_in_circles() {
+    let scene = Scene::tagged();
+    scene.run("tag tree/sub").is(0).says("lies in the tagged tree");
+    scene.shell("rm -r tree/sub/.unimac tree/sub/MANIFEST.unimac").is(0);
+    scene.shell("$U copy tree usb && mkdir empty").is(0);
+    scene.run("repair empty --from usb").is(2).says("unimac copy").never_says("unimac repair");
+    ["tree/a", "usb/a"].iter().for_each(|name| scene.rot(name, 1));
+    scene.run("repair tree").is(1).says("Plug in another copy");
+    scene.run("copy tree usb").says("has known damage, such as a");
+    scene.shell("$U keygen new && $U tag tree --force --key new").is(0);
+    scene.run("copy tree usb --key new").is(1).says("--force");
+    scene.write("digits", "0".repeat(64));
+    scene.run("verify tree --key digits").is(2).says("put `unimac-key-1:` before");
+}

@@ -83,6 +83,32 @@ fn what_lies_beside_the_top_folder_does_not_hide_it() {
 }
 
 #[test]
+fn the_folder_of_records_is_no_hiding_place_in_an_archive_either() {
+    let scene = Scene::new();
+    scene.run("tag tree --parity 5 --exclude .DS_Store").is(0);
+    scene.run("export tree --keep").is(0);
+    scene.rot("tree/a", 1);
+    scene.shell("$U repair tree && $U tag tree -m outside && touch tree/.unimac/.DS_Store").is(0);
+    assert_eq!(scene.set_aside("tree", "a").len(), 1);
+    let verify = |change: &str, status, text: &str| {
+        scene.shell(&format!("rm -rf c; cp -a tree c; cd c/.unimac; {change}")).is(0);
+        for tar in ["tar c c", "tar c -C c ."] {
+            scene.shell(&format!("{tar} | $U verify --tar -")).is(status).says(text);
+        }
+    };
+    verify(":", 0, "OK");
+    scene.shell("rm c/.unimac/.DS_Store; tar c c | $U verify --tar - -m outside").is(0);
+    for path in ["x", "'a b'", "history/x", "old/x", "parity/0123456789abcdef0123456789abcdef"] {
+        verify(&format!("echo hidden > {path}"), 1, path.trim_matches('\''));
+    }
+    verify("ln -s /etc link", 1, ".unimac/link");
+    verify("mkdir empty", 1, ".unimac/empty");
+    verify("echo hidden >> $(find old -name a)", 1, "/a ");
+    verify("echo hidden >> $(ls parity/????????????????????????????????)", 1, ".unimac/parity/");
+    verify("echo hidden >> README.txt", 1, ".unimac/README.txt");
+}
+
+#[test]
 fn an_excluded_link_cannot_carry_a_member_onto_another() {
     let scene = Scene::new();
     scene.write("other/tree/skip/a", "not alpha");

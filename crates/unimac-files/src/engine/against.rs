@@ -45,8 +45,8 @@ pub struct Against<'a> {
     downloaded: AtomicU64,
 }
 
-/// What a run has learnt besides its readings.
-pub struct Besides {
+/// What a run has learnt of the near place.
+pub struct NearFindings {
     pub damaged: BTreeMap<Name, Bad>,
     pub good: u64,
     pub downloaded: u64,
@@ -101,8 +101,8 @@ impl<'a> Against<'a> {
         }
     }
 
-    pub fn finish(self) -> Besides {
-        Besides {
+    pub fn finish(self) -> NearFindings {
+        NearFindings {
             damaged: self.damaged.into_inner().expect("no holder panics"),
             good: self.good.into_inner(),
             downloaded: self.downloaded.into_inner(),

@@ -42,15 +42,18 @@ pub fn answer(
             observer.progress(job.range.end - job.range.start);
         });
     }
-    let read = |job: &Job| {
+    let read = |(index, job): (usize, &Job)| {
         Ok(recall(job).unwrap_or_else(|| {
             let reading = match go_on() {
-                Ok(()) => engine.hasher.read(reader, job, &progress),
+                Ok(()) => {
+                    reader.foresee(&mut jobs[index..].iter().map(|job| (&job.name, &job.facts)));
+                    engine.hasher.read(reader, job, &progress)
+                }
                 Err(fault) => Reading::failed(job, fault),
             };
             note(job, &reading);
             reading
         }))
     };
-    jobs.iter().map(read).collect()
+    jobs.iter().enumerate().map(read).collect()
 }

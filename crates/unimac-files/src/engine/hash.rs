@@ -18,7 +18,7 @@ use crate::source::local::sys;
 use crate::source::pool::Pool;
 use crate::source::{Fault, Reader, Take};
 
-/// A file up to this size takes one read. If that gives the sealed bytes, it does not matter whether
+/// A file up to this size takes one read. If that gives the recorded bytes, it does not matter whether
 /// the file has changed since, and the system call to find out is saved.
 pub const ONE_READ: u64 = 16 << 10;
 /// A file of format 1 is worth sharing between threads from this size on.
@@ -128,8 +128,8 @@ impl Hasher {
             })
         });
         let confirmed = reading.and_then(|reading| {
-            let is_as_sealed = job.expected.is_some() && reading.checked == job.expected;
-            if job.fresh || job.facts.size > ONE_READ || !is_as_sealed {
+            let is_as_recorded = job.expected.is_some() && reading.checked == job.expected;
+            if job.fresh || job.facts.size > ONE_READ || !is_as_recorded {
                 reader.confirm(&job.facts)?;
             }
             Ok(reading)

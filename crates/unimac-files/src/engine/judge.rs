@@ -54,32 +54,33 @@ pub struct Judge<'a> {
 
 /// Why the content of a file differs, given that it does. A disk does not make a file longer, and
 /// programs that add tags to photos keep their times.
-pub fn cause(sealed: &Content, found: &Facts) -> Option<Cause> {
-    let is_damage = sealed.time?.matches(found.time?) && found.size <= sealed.size;
+pub fn cause(recorded: &Content, found: &Facts) -> Option<Cause> {
+    let is_damage = recorded.time?.matches(found.time?) && found.size <= recorded.size;
     Some(if is_damage { Cause::Damaged } else { Cause::Edited })
 }
 
 /// Whether the file has a time, and the manifest another or none.
-pub fn has_new_time(sealed: &Content, facts: &Facts) -> bool {
-    let has_times = !sealed.tags.pieces().is_empty();
-    has_times && facts.time.is_some_and(|is| sealed.time.is_none_or(|was| !was.matches(is)))
+pub fn has_new_time(recorded: &Content, facts: &Facts) -> bool {
+    let has_times = !recorded.tags.pieces().is_empty();
+    has_times && facts.time.is_some_and(|is| recorded.time.is_none_or(|was| !was.matches(is)))
 }
 
-/// The pieces within `range` in which a file of `size` bytes differs from `sealed`. `tags` begin at
+/// The pieces within `range` in which a file of `size` bytes differs from `recorded`. `tags` begin at
 /// the start of the range.
 pub fn bad_pieces(
-    sealed: &Content,
+    recorded: &Content,
     (size, tags): (u64, &[PieceTag]),
     range: &Range<u64>,
     piece_size: u64,
 ) -> Vec<Range<u64>> {
-    let (first, longest) = (range.start / piece_size, size.max(sealed.size));
+    let (first, longest) = (range.start / piece_size, size.max(recorded.size));
     let end = if range.end == size {
         piece_count(longest, piece_size)
     } else {
         first + tags.len() as u64
     };
-    let differs = |&i: &u64| sealed.tags.pieces().get(i as usize) != tags.get((i - first) as usize);
+    let differs =
+        |&i: &u64| recorded.tags.pieces().get(i as usize) != tags.get((i - first) as usize);
     (first..end).filter(differs).map(|i| piece_bytes(i..i + 1, longest, piece_size)).collect()
 }
 
@@ -98,27 +99,27 @@ impl Judge<'_> {
                     .and_then(|found| Some(Finding::unreadable(name, found.error.as_ref()?))),
             };
         let described = pair.found.as_ref().map(|found| found.described.as_ref());
-        let is_kept = |sealed: &Entry| self.keeps_entries || sealed.kind.file().is_some();
-        let (change, difference) = match (&pair.sealed, described) {
+        let is_kept = |recorded: &Entry| self.keeps_entries || recorded.kind.file().is_some();
+        let (change, difference) = match (&pair.recorded, described) {
             // An unreadable folder on the way to the part that is checked.
             (None, _) if !self.filter.checks(name) => (Change::Unknown, None),
             (None, _) => {
                 let detail = pair.is_litter().then(|| LITTER.into());
                 (Change::Added, Some(Finding { detail, ..Finding::new(Problem::Added, name) }))
             }
-            (Some(sealed), None) if !is_kept(sealed) => (Change::NotKept, None),
-            (Some(sealed), None) => {
-                let is_excluded = self.filter.excludes.matches(name, sealed.kind.is_dir());
+            (Some(recorded), None) if !is_kept(recorded) => (Change::NotKept, None),
+            (Some(recorded), None) => {
+                let is_excluded = self.filter.excludes.matches(name, recorded.kind.is_dir());
                 let detail = is_excluded.then(|| "now excluded".into());
                 (Change::Missing, Some(Finding { detail, ..Finding::new(Problem::Missing, name) }))
             }
             (Some(_), Some(None)) => (Change::Unknown, None),
-            (Some(sealed), Some(Some(found))) => {
-                match self.present(sealed, found, reading.as_ref(), failure.is_some()) {
+            (Some(recorded), Some(Some(found))) => {
+                match self.present(recorded, found, reading.as_ref(), failure.is_some()) {
                     (Change::None | Change::Time, _) if failure.is_some() => {
                         (Change::Unknown, None)
                     }
-                    (Change::None, _) if !is_kept(sealed) => (Change::NotKept, None),
+                    (Change::None, _) if !is_kept(recorded) => (Change::NotKept, None),
                     other => other,
                 }
             }
@@ -132,15 +133,15 @@ impl Judge<'_> {
 
     fn present(
         self,
-        sealed: &Entry,
+        recorded: &Entry,
         found: &Described,
         reading: Option<&Reading>,
         has_failed: bool,
     ) -> (Change, Option<Finding>) {
-        let changed = |detail| Finding { detail, ..Finding::new(Problem::Changed, &sealed.name) };
-        let shape = shape_difference(sealed, &found.0, found.1.filter(|_| self.modes));
+        let changed = |detail| Finding { detail, ..Finding::new(Problem::Changed, &recorded.name) };
+        let shape = shape_difference(recorded, &found.0, found.1.filter(|_| self.modes));
         let mut has_other_time = false;
-        if let (Kind::File(content), Kind::File(listed)) = (&sealed.kind, &found.0) {
+        if let (Kind::File(content), Kind::File(listed)) = (&recorded.kind, &found.0) {
             let facts = reading.map_or(listed, |reading| &reading.facts);
             let cause = cause(content, facts);
             let (differs, ranges) = match reading {
@@ -165,30 +166,31 @@ impl Judge<'_> {
 
     fn content_differs(
         self,
-        sealed: &Content,
+        recorded: &Content,
         reading: &Reading,
         has_failed: bool,
     ) -> (bool, Option<Vec<Range<u64>>>) {
         let size = reading.facts.size;
         match (&reading.checked, self.piece_size) {
             (Some(tags), Some(piece_size)) => {
-                let mut bad = bad_pieces(sealed, (size, tags.pieces()), &reading.range, piece_size);
+                let mut bad =
+                    bad_pieces(recorded, (size, tags.pieces()), &reading.range, piece_size);
                 let gap_of =
                     |at: u64| reading.gaps.get(reading.gaps.partition_point(|gap| gap.end <= at));
                 bad.retain(|piece| {
                     !gap_of(piece.start).is_some_and(|gap| gap.contains(&piece.start))
                 });
-                (!bad.is_empty() || size != sealed.size, Some(bad).filter(|bad| !bad.is_empty()))
+                (!bad.is_empty() || size != recorded.size, Some(bad).filter(|bad| !bad.is_empty()))
             }
             _ if has_failed => (false, None),
-            (tags, _) => (size != sealed.size || tags.as_ref() != Some(&sealed.tags), None),
+            (tags, _) => (size != recorded.size || tags.as_ref() != Some(&recorded.tags), None),
         }
     }
 }
 
 /// How two entries differ, a file's bytes aside.
-pub fn shape_difference<C>(sealed: &Entry, kind: &Kind<C>, mode: Option<u16>) -> Option<String> {
-    match (&sealed.kind, kind, sealed.mode.zip(mode)) {
+pub fn shape_difference<C>(recorded: &Entry, kind: &Kind<C>, mode: Option<u16>) -> Option<String> {
+    match (&recorded.kind, kind, recorded.mode.zip(mode)) {
         (was, is, _) if was.word() != is.word() => {
             Some(format!("type {}, was {}", is.word(), was.word()))
         }
@@ -205,7 +207,7 @@ impl Judgement {
     /// its recorded tags unless the run `retags`, and its recorded time unless it `retimes`.
     pub fn entry(&self, pair: &Pair, retags: bool, retimes: bool) -> Option<Entry> {
         if self.change == Change::NotKept {
-            return pair.sealed.clone();
+            return pair.recorded.clone();
         } else if self.failure.is_some() {
             return None;
         }
@@ -214,23 +216,25 @@ impl Judgement {
             let Reading { facts, fresh, .. } = self.reading.as_ref()?;
             Some(Content { size: facts.size, time: facts.time, tags: fresh.clone()? })
         };
-        let content =
-            |_: &Facts| match pair.content().filter(|_| !matches!(self.change, Change::Content(_)))
-            {
-                None => fresh(),
-                Some(sealed) => {
-                    let read = self.reading.as_ref().map(|reading| &reading.facts);
-                    let is_due = |facts: &&Facts| {
-                        sealed.time.is_none() && retags || retimes && has_new_time(sealed, facts)
-                    };
-                    let time = read.filter(is_due).map_or(sealed.time, |facts| facts.time);
-                    Some(Content { time, ..if retags { fresh()? } else { sealed.clone() } })
-                }
-            };
+        let content = |_: &Facts| match pair
+            .content()
+            .filter(|_| !matches!(self.change, Change::Content(_)))
+        {
+            None => fresh(),
+            Some(recorded) => {
+                let read = self.reading.as_ref().map(|reading| &reading.facts);
+                let is_due = |facts: &&Facts| {
+                    recorded.time.is_none() && retags || retimes && has_new_time(recorded, facts)
+                };
+                let time = read.filter(is_due).map_or(recorded.time, |facts| facts.time);
+                Some(Content { time, ..if retags { fresh()? } else { recorded.clone() } })
+            }
+        };
         let kind = kind.with(content)?;
         // A store that keeps no permission bits leaves them as they were recorded.
-        let sealed = pair.sealed.as_ref().filter(|sealed| sealed.kind.word() == kind.word());
-        let mode = mode.or(sealed.and_then(|sealed| sealed.mode));
+        let recorded =
+            pair.recorded.as_ref().filter(|recorded| recorded.kind.word() == kind.word());
+        let mode = mode.or(recorded.and_then(|recorded| recorded.mode));
         Some(Entry { name: pair.name().clone(), kind, mode })
     }
 }

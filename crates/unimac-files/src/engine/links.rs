@@ -15,7 +15,7 @@ pub struct Links {
     weight: usize,
 }
 
-/// In format 1, two names of one file may be sealed under different nonces.
+/// In format 1, two names of one file may be tagged under different nonces.
 type Question = (Facts, Range<u64>, [bool; 2], Option<Tags>);
 
 impl Links {

@@ -9,7 +9,7 @@ use super::threads::Threads;
 use crate::model::entry::Kind;
 use crate::model::filter::Filter;
 use crate::model::name::Name;
-use crate::source::{Child, Source};
+use crate::source::Child;
 
 /// No listing begins while those that wait for the walk take this many bytes.
 const BUDGET: usize = 2 << 20;
@@ -19,9 +19,10 @@ const MOST_THREADS: usize = 64;
 
 /// What a folder holds, last name first.
 pub type Listing = io::Result<Vec<Child>>;
+pub type List<'a> = dyn Fn(&Name) -> Listing + Sync + 'a;
 
 pub struct Listers<'a> {
-    source: &'a dyn Source,
+    list: &'a List<'a>,
     filter: &'a Filter,
     state: Mutex<State>,
     has_work: Condvar,
@@ -43,13 +44,25 @@ struct State {
 
 /// Does `work` while threads list ahead of it. With one thread, the walk does its own listing.
 pub fn ahead<R>(
-    source: &dyn Source,
+    list: &List<'_>,
     filter: &Filter,
     threads: usize,
     work: impl FnOnce(&Listers<'_>) -> R,
 ) -> R {
+    let (mut work, mut result) = (Some(work), None);
+    with_listers(list, filter, threads, &mut |listers| result = work.take().map(|it| it(listers)));
+    result.expect("the work has been done")
+}
+
+/// Not generic, since it would be compiled anew for every command.
+fn with_listers(
+    list: &List<'_>,
+    filter: &Filter,
+    threads: usize,
+    work: &mut dyn FnMut(&Listers<'_>),
+) {
     let (state, has_work, has_listed) = Default::default();
-    let listers = Listers { source, filter, state, has_work, has_listed };
+    let listers = Listers { list, filter, state, has_work, has_listed };
     thread::scope(|scope| {
         let mut helpers = Threads::new(scope);
         let _closing = Closing(&listers);
@@ -57,8 +70,8 @@ pub fn ahead<R>(
             // If a thread cannot be had, the walk is only slower.
             _ = helpers.start(|| listers.serve());
         }
-        work(&listers)
-    })
+        work(&listers);
+    });
 }
 
 impl Listers<'_> {
@@ -89,7 +102,7 @@ impl Listers<'_> {
 
     /// Also gives the folders in it that the walk will enter.
     fn list(&self, folder: &Name) -> (Listing, Vec<Name>) {
-        let mut listing = self.source.list(folder);
+        let mut listing = (self.list)(folder);
         if let Ok(children) = &mut listing {
             children.sort_unstable_by(|a, b| b.0.cmp(&a.0));
             // A folder that changes while it is listed can give a name twice.

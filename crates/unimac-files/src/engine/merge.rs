@@ -12,7 +12,7 @@ use crate::source::local::is_litter;
 
 /// One path. At least one side is there.
 pub struct Pair {
-    pub sealed: Option<Entry>,
+    pub recorded: Option<Entry>,
     pub found: Option<Found>,
 }
 
@@ -25,12 +25,16 @@ impl Named for Pair {
 impl Pair {
     pub fn name(&self) -> &Name {
         let found = || self.found.as_ref().map(|found| &found.name);
-        self.sealed.as_ref().map(|sealed| &sealed.name).or_else(found).expect("one side is there")
+        self.recorded
+            .as_ref()
+            .map(|recorded| &recorded.name)
+            .or_else(found)
+            .expect("one side is there")
     }
 
     /// What is recorded, if that is a file.
     pub fn content(&self) -> Option<&Content> {
-        self.sealed.as_ref()?.kind.file()
+        self.recorded.as_ref()?.kind.file()
     }
 
     /// What was found, if that is a file.
@@ -41,7 +45,7 @@ impl Pair {
     /// Whether it is a temporary file that one of our runs has left, or is still writing.
     pub fn is_litter(&self) -> bool {
         let is_folder = || self.found.as_ref().and_then(Found::kind).is_some_and(Kind::is_dir);
-        self.sealed.is_none() && is_litter(self.name()) && !is_folder()
+        self.recorded.is_none() && is_litter(self.name()) && !is_folder()
     }
 
     /// About how many bytes it holds on the heap.
@@ -50,7 +54,7 @@ impl Pair {
             Some(Kind::Link(target)) => found.name.as_bytes().len() + target.len(),
             _ => found.name.as_bytes().len(),
         };
-        self.sealed.as_ref().map_or(0, Entry::weight) + self.found.as_ref().map_or(0, found)
+        self.recorded.as_ref().map_or(0, Entry::weight) + self.found.as_ref().map_or(0, found)
     }
 }
 
@@ -59,7 +63,7 @@ pub struct Merge<'a, W> {
     entries: Option<Entries>,
     /// The next of each, once it has been read.
     found: Option<Found>,
-    sealed: Option<Entry>,
+    recorded: Option<Entry>,
     filter: &'a Filter,
     /// The last path that could not be listed. What is recorded below it is not known to be
     /// missing.
@@ -68,32 +72,32 @@ pub struct Merge<'a, W> {
 
 impl<'a, W: Iterator<Item = Found>> Merge<'a, W> {
     pub fn new(walk: W, entries: Option<Entries>, filter: &'a Filter) -> Self {
-        Self { walk, entries, found: None, sealed: None, filter, blind_spot: None }
+        Self { walk, entries, found: None, recorded: None, filter, blind_spot: None }
     }
 
     fn pair(&mut self) -> Result<Option<Pair>, Error> {
-        if self.sealed.is_none() {
-            self.sealed = self.next_sealed()?;
+        if self.recorded.is_none() {
+            self.recorded = self.next_recorded()?;
         }
         if self.found.is_none() {
             self.found = self.walk.next();
         }
-        let order = match (&self.sealed, &self.found) {
+        let order = match (&self.recorded, &self.found) {
             (None, None) => return Ok(None),
             (None, Some(_)) => Ordering::Greater,
             (Some(_), None) => Ordering::Less,
-            (Some(sealed), Some(found)) => sealed.name.cmp(&found.name),
+            (Some(recorded), Some(found)) => recorded.name.cmp(&found.name),
         };
-        let sealed = self.sealed.take_if(|_| order.is_le());
+        let recorded = self.recorded.take_if(|_| order.is_le());
         let found = self.found.take_if(|_| order.is_ge());
         if let Some(found) = found.as_ref().filter(|found| found.error.is_some()) {
-            self.sealed.take_if(|sealed| sealed.name.is_within(&found.name));
+            self.recorded.take_if(|recorded| recorded.name.is_within(&found.name));
             self.blind_spot = Some(found.name.clone());
         }
-        Ok(Some(Pair { sealed, found }))
+        Ok(Some(Pair { recorded, found }))
     }
 
-    fn next_sealed(&mut self) -> Result<Option<Entry>, Error> {
+    fn next_recorded(&mut self) -> Result<Option<Entry>, Error> {
         let hidden =
             |name: &Name| self.blind_spot.as_ref().is_some_and(|folder| name.is_within(folder));
         let skipped = |entry: &Entry| !self.filter.checks(&entry.name) || hidden(&entry.name);

@@ -25,6 +25,7 @@ pub mod noticed;
 pub mod plan;
 pub mod remote;
 pub mod report;
+pub mod skim;
 pub mod suspects;
 pub mod tally;
 pub mod threads;
@@ -46,6 +47,7 @@ use crate::error::{Context, Error};
 use crate::manifest::Manifest;
 use crate::model::entry::{Found, Kind};
 use crate::model::filter::Filter;
+use crate::model::name::Name;
 use crate::source::Source;
 
 const MAX_THREADS: usize = 256;
@@ -61,6 +63,8 @@ pub struct Engine<'a> {
     pub workers: Option<&'a dyn Workers>,
     /// What an earlier run has read already.
     pub notes: Option<&'a dyn Notes>,
+    /// Whether to [`skim`]. Only for a run that reads every file, and [compares](Self::compare) all.
+    pub skims: bool,
 }
 
 /// How many readers to have, if the user asks for `wanted`.
@@ -76,7 +80,7 @@ pub fn walk_all(
     each: impl FnMut(Found),
 ) -> std::io::Result<()> {
     let threads = if source.abilities().prefers_long_reads { threads_for(source, None) } else { 1 };
-    listers::ahead(source, filter, threads, |listers| {
+    listers::ahead(&|folder| source.list(folder), filter, threads, |listers| {
         Walk::new(source, listers, filter).map(|walk| walk.for_each(each))
     })
 }
@@ -96,6 +100,7 @@ impl<'a> Engine<'a> {
             threads: hasher.threads,
             workers: None,
             notes: None,
+            skims: false,
         }
     }
 
@@ -110,7 +115,9 @@ impl<'a> Engine<'a> {
         manifest: Option<&Manifest>,
         work: impl FnOnce(&mut Merge<'_, Walk<'_>>) -> Result<R, Error>,
     ) -> Result<R, Error> {
-        listers::ahead(self.source, filter, self.threads, |listers| {
+        let Self { source, skims, .. } = *self;
+        let list = |folder: &Name| if skims { source.skim(folder) } else { source.list(folder) };
+        listers::ahead(&list, filter, self.threads, |listers| {
             let walk = Walk::new(self.source, listers, filter).cannot("read", self.place)?;
             work(&mut Merge::new(walk, manifest.map(Manifest::entries), filter))
         })
@@ -122,18 +129,27 @@ impl<'a> Engine<'a> {
         &self,
         pairs: impl Iterator<Item = Result<Pair, Error>>,
         mut plan: impl FnMut(&Pair) -> Option<Job>,
-        judge: impl FnMut(Pair, Option<Reading>) -> Result<(), Error>,
+        mut judge: impl FnMut(Pair, Option<Reading>) -> Result<(), Error>,
     ) -> Result<(), Error> {
         let steps = pairs.map(|pair| {
-            pair.map(|pair| Step { job: plan(&pair), weight: pair.weight(), item: pair })
+            let mut pair = pair?;
+            self.skims.then(|| skim::assume(&mut pair, self.source));
+            Ok(Queued { job: plan(&pair), weight: pair.weight(), item: pair })
         });
-        self.read(steps, judge)
+        self.read(steps, |mut pair, reading| {
+            let reading = if self.skims {
+                reading.and_then(|it| skim::correct(&mut pair, it))
+            } else {
+                reading
+            };
+            judge(pair, reading)
+        })
     }
 
     /// As [`compare`](Self::compare), for items of any kind.
     pub fn read<T>(
         &self,
-        steps: impl Iterator<Item = Result<Step<T>, Error>>,
+        steps: impl Iterator<Item = Result<Queued<T>, Error>>,
         judge: impl FnMut(T, Option<Reading>) -> Result<(), Error>,
     ) -> Result<(), Error> {
         window::run(self, steps, judge)
@@ -142,7 +158,7 @@ impl<'a> Engine<'a> {
     /// Reads the added files that may be missing ones, as far as they have not been read.
     pub fn read_strays(&self, strays: &mut Strays) -> Result<(), Error> {
         let steps = strays.worth_reading().into_iter().map(|(index, name, facts)| {
-            Ok(Step { item: index, weight: 0, job: Some(Job::new(&name, &facts)) })
+            Ok(Queued { item: index, weight: 0, job: Some(Job::new(&name, &facts)) })
         });
         self.read(steps, |index, reading| {
             let reading = reading.filter(|reading| reading.fault.is_none());
@@ -155,7 +171,7 @@ impl<'a> Engine<'a> {
 }
 
 /// Something that waits its turn to be judged, and what must be read for it.
-pub struct Step<T> {
+pub struct Queued<T> {
     pub item: T,
     /// About how many bytes `item` holds on the heap.
     pub weight: usize,

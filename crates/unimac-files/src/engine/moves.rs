@@ -350,20 +350,20 @@ impl<'a> Moves<'a> {
     /// The move of a pair, if it is a file's.
     pub fn describe(&self, (from, to): (usize, usize), piece_size: u64) -> Option<Move> {
         let (from, to) = (&self.strays.missing[from], &self.strays.added[to]);
-        let (Kind::File(sealed), Kind::File(seen)) = (&from.kind, &to.kind) else { return None };
-        let by_time = cause(sealed, &seen.facts);
+        let (Kind::File(recorded), Kind::File(seen)) = (&from.kind, &to.kind) else { return None };
+        let by_time = cause(recorded, &seen.facts);
         let (cause, ranges) = match &seen.tags {
-            Some(tags) if (seen.facts.size, tags) == (sealed.size, &sealed.tags) => {
+            Some(tags) if (seen.facts.size, tags) == (recorded.size, &recorded.tags) => {
                 (Some(Cause::Intact), None)
             }
             Some(tags) => {
                 let all = 0..seen.facts.size;
                 (
                     by_time,
-                    Some(bad_pieces(sealed, (seen.facts.size, tags.pieces()), &all, piece_size)),
+                    Some(bad_pieces(recorded, (seen.facts.size, tags.pieces()), &all, piece_size)),
                 )
             }
-            None if seen.facts.size != sealed.size => (by_time, None),
+            None if seen.facts.size != recorded.size => (by_time, None),
             None => (by_time.filter(|&cause| cause == Cause::Edited), None),
         };
         let with_folder = self.destination(&from.name, false).as_ref() == Some(&to.name);

@@ -65,7 +65,7 @@ impl Bad {
             _ => Badness::Unread,
         });
         let mut bad = Self {
-            what: difference.max(failure).filter(|_| pair.sealed.is_some())?,
+            what: difference.max(failure).filter(|_| pair.recorded.is_some())?,
             offsets: BTreeSet::new(),
         };
         let findings = judgement.difference.iter().chain(&judgement.failure);

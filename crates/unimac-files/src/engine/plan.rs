@@ -20,27 +20,27 @@ pub struct Purpose {
 
 pub fn plan(pair: &Pair, Purpose { trusts_times, consent, retags }: Purpose) -> Option<Job> {
     let facts = pair.facts()?;
-    let Some(sealed) = pair.content() else {
-        let change = if pair.sealed.is_some() { Change::Shape } else { Change::Added };
+    let Some(recorded) = pair.content() else {
+        let change = if pair.recorded.is_some() { Change::Shape } else { Change::Added };
         return consent.takes(change).then(|| Job::new(pair.name(), facts));
     };
-    let cause = cause(sealed, facts);
-    let may_be_intact = facts.size == sealed.size || facts.size == Facts::UNKNOWN_SIZE;
+    let cause = cause(recorded, facts);
+    let may_be_intact = facts.size == recorded.size || facts.size == Facts::UNKNOWN_SIZE;
     // What looks damaged may be another file that has taken this name, which is an edit.
     let may_be_taken = consent.takes(Change::Content(cause))
         || consent.edited && !may_be_intact && cause == Some(Cause::Damaged);
     let check = match may_be_intact {
-        true => !trusts_times || has_new_time(sealed, facts),
+        true => !trusts_times || has_new_time(recorded, facts),
         // That it differs is plain. Of damage it is worth knowing where.
         false => !trusts_times && cause == Some(Cause::Damaged),
     };
     let fresh = retags || may_be_taken && (check || !may_be_intact);
-    (check || fresh).then(|| Job { fresh, check, ..checking(pair, sealed, facts) })
+    (check || fresh).then(|| Job { fresh, check, ..checking(pair, recorded, facts) })
 }
 
-/// Reads the whole file, only to compare it with `sealed`.
-pub fn checking(pair: &Pair, sealed: &Content, facts: &Facts) -> Job {
-    let is_needed = matches!(sealed.tags, Tags::Whole { .. }) || sealed.size <= ONE_READ;
-    let expected = is_needed.then(|| sealed.tags.clone());
+/// Reads the whole file, only to compare it with `recorded`.
+pub fn checking(pair: &Pair, recorded: &Content, facts: &Facts) -> Job {
+    let is_needed = matches!(recorded.tags, Tags::Whole { .. }) || recorded.size <= ONE_READ;
+    let expected = is_needed.then(|| recorded.tags.clone());
     Job { check: true, expected, fresh: false, ..Job::new(pair.name(), facts) }
 }

@@ -104,7 +104,7 @@ impl Sharers {
 
 /// The files that share one time.
 #[derive(Default)]
-struct Moment {
+struct SameTime {
     all: Sharers,
     by_size: HashMap<u64, Sharers>,
 }
@@ -113,7 +113,7 @@ pub struct Inquiry<'a> {
     new: Vec<(&'a Name, &'a Content)>,
     /// The contents of `new` that no line has.
     unknown: HashSet<&'a Tags>,
-    moments: BTreeMap<i128, Moment>,
+    moments: BTreeMap<i128, SameTime>,
     /// For each of `new`, the file whose known damage it is, and that file's line once it is found.
     damage_to: Vec<Option<(u64, Id<16>)>>,
     lines: HashMap<(u64, Id<16>), Option<Rc<Entry>>>,
@@ -123,7 +123,7 @@ pub struct Inquiry<'a> {
 
 impl<'a> Inquiry<'a> {
     pub fn new(new: Vec<(&'a Name, &'a Content)>, seen: &[Seen]) -> Self {
-        let mut moments = BTreeMap::<_, Moment>::new();
+        let mut moments = BTreeMap::<_, SameTime>::new();
         for (size, time) in
             new.iter().filter_map(|(_, content)| Some((content.size, content.time?)))
         {

@@ -96,12 +96,12 @@ impl<'a> Tally<'a> {
     ) {
         for (from, to) in moves.pairs().filter(wanted) {
             let Some(moved) = moves.describe((from, to), piece_size) else { continue };
-            let sealed = strays.missing[from].kind.file().and_then(|content| content.time);
+            let recorded = strays.missing[from].kind.file().and_then(|content| content.time);
             let time = strays.added[to].kind.file().and_then(|seen| seen.facts.time);
-            match (moved.cause, sealed.zip(time)) {
-                (Some(Cause::Intact), Some((sealed, time))) => {
+            match (moved.cause, recorded.zip(time)) {
+                (Some(Cause::Intact), Some((recorded, time))) => {
                     self.intact += 1;
-                    self.retimed += u64::from(!sealed.matches(time));
+                    self.retimed += u64::from(!recorded.matches(time));
                 }
                 (Some(Cause::Intact) | None, _) => {}
                 (Some(cause), _) => {
@@ -160,15 +160,15 @@ impl Strays {
     /// Keeps a path that is missing or added, and says whether it has. A temporary file is not kept:
     /// the draft of a missing file would pass for that file under a new name.
     pub fn collect(&mut self, pair: &Pair, judgement: &Judgement) -> bool {
-        if let (Some(Entry { name, kind: Kind::Dir, .. }), None) = (&pair.sealed, &pair.found) {
+        if let (Some(Entry { name, kind: Kind::Dir, .. }), None) = (&pair.recorded, &pair.found) {
             self.gone.insert(name.clone());
         }
         match (
             judgement.change,
-            &pair.sealed,
+            &pair.recorded,
             pair.found.as_ref().and_then(|f| f.described.as_ref()),
         ) {
-            (Change::Missing, Some(sealed), _) => self.missing.push(sealed.clone()),
+            (Change::Missing, Some(recorded), _) => self.missing.push(recorded.clone()),
             (Change::Added, _, Some((kind, mode))) if !pair.is_litter() => {
                 let reading = judgement.reading.as_ref();
                 let seen = kind.with(|listed| {

@@ -3,6 +3,7 @@
 //! A large file is cut into spans of whole pieces. The readers take spans and small files strictly
 //! in order, so the disk sees one sweep, and one reader makes it exact.
 
+use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::thread;
@@ -13,7 +14,7 @@ use super::crew::{Closing, Crew, Portions};
 use super::job::{Answer, Job, Reading};
 use super::links::Links;
 use super::threads::Threads;
-use super::{Engine, Step};
+use super::{Engine, Queued};
 use crate::error::{Error, ErrorKind};
 use crate::model::entry::Kind;
 use crate::source::Fault;
@@ -32,8 +33,7 @@ const OPENING: u64 = 32 << 10;
 /// The pauses before a file that has changed is read again.
 const RETRIES: [Duration; 2] = [Duration::ZERO, Duration::from_millis(200)];
 
-struct Slot<T> {
-    item: T,
+struct Slot {
     weight: usize,
     job: Option<Job>,
     /// The bytes that have not been handed out yet, and how many spans are out.
@@ -42,12 +42,12 @@ struct Slot<T> {
     reading: Option<Reading>,
 }
 
-struct Window<'run, 'scope, 'env, T> {
+struct Window<'run, 'scope, 'env> {
     engine: &'env Engine<'env>,
     readers: &'run mut Threads<'scope, 'env>,
     crew: &'env Crew<Job, Answer>,
     threads_left: usize,
-    slots: VecDeque<Slot<T>>,
+    slots: VecDeque<Slot>,
     weight: usize,
     capacity: usize,
     longest_span: u64,
@@ -57,10 +57,28 @@ struct Window<'run, 'scope, 'env, T> {
     links: Links,
 }
 
+/// The items wait here, so that the window itself is compiled only once.
 pub fn run<T>(
     engine: &Engine<'_>,
-    mut steps: impl Iterator<Item = Result<Step<T>, Error>>,
+    steps: impl Iterator<Item = Result<Queued<T>, Error>>,
     mut judge: impl FnMut(T, Option<Reading>) -> Result<(), Error>,
+) -> Result<(), Error> {
+    let items = RefCell::new(VecDeque::new());
+    let mut steps = steps.map(|step| {
+        let Queued { item, weight, job } = step?;
+        items.borrow_mut().push_back(item);
+        Ok(Queued { item: (), weight, job })
+    });
+    read_in_order(engine, &mut steps, &mut |reading| {
+        let item = items.borrow_mut().pop_front().expect("each slot has one");
+        judge(item, reading)
+    })
+}
+
+fn read_in_order(
+    engine: &Engine<'_>,
+    steps: &mut dyn Iterator<Item = Result<Queued<()>, Error>>,
+    judge: &mut dyn FnMut(Option<Reading>) -> Result<(), Error>,
 ) -> Result<(), Error> {
     let (threads, portions, capacity, patience) = match engine.workers {
         None => {
@@ -100,8 +118,8 @@ pub fn run<T>(
         };
         let (mut sent, mut ending) = (Instant::now(), None);
         loop {
-            while let Some((item, reading)) = window.finished()? {
-                judge(item, reading)?;
+            while let Some(reading) = window.finished()? {
+                judge(reading)?;
             }
             if engine.observer.is_cancelled() || crew.is_closed() {
                 return Err(Error::cancelled());
@@ -135,19 +153,19 @@ fn span_len(len: u64, longest: u64) -> u64 {
     1 << (len / MANY_SPANS).clamp(SPAN, longest).ilog2()
 }
 
-impl<T> Window<'_, '_, '_, T> {
+impl Window<'_, '_, '_> {
     fn has_room(&self) -> bool {
         self.weight < self.capacity && self.slots.back().is_none_or(|last| last.left.is_none())
     }
 
-    fn admit(&mut self, Step { item, weight, job }: Step<T>) {
+    fn admit(&mut self, Queued { weight, job, .. }: Queued<()>) {
         let refusal =
             job.as_ref().and_then(|job| Some((job, self.engine.hasher.admit(job).err()?)));
         let reading = refusal.map(|(job, fault)| Reading::failed(job, fault));
         let is_new = |job: &&Job| reading.is_none() && self.links.is_first(job);
         let left = job.as_ref().filter(is_new).map(|job| job.range.clone());
         self.weight += OVERHEAD + weight;
-        self.slots.push_back(Slot { item, weight, job, left, out: 0, reading });
+        self.slots.push_back(Slot { weight, job, left, out: 0, reading });
     }
 
     /// Hands out the next span of the last path, if it has one and there is room.
@@ -195,7 +213,7 @@ impl<T> Window<'_, '_, '_, T> {
     }
 
     /// The first path, if all of it has been read.
-    fn finished(&mut self) -> Result<Option<(T, Option<Reading>)>, Error> {
+    fn finished(&mut self) -> Result<Option<Option<Reading>>, Error> {
         let Some(first) = self.slots.front_mut() else { return Ok(None) };
         while first.out > 0
             && let Some(answer) = self.answers.pop_front()
@@ -211,10 +229,10 @@ impl<T> Window<'_, '_, '_, T> {
         if first.out > 0 || first.left.is_some() {
             return Ok(None);
         }
-        let Slot { item, weight, job, reading, .. } = self.slots.pop_front().expect("it is there");
+        let Slot { weight, job, reading, .. } = self.slots.pop_front().expect("it is there");
         self.weight -= OVERHEAD + weight;
         let reading = job.map(|job| self.settle(job, reading)).transpose()?;
-        Ok(Some((item, reading)))
+        Ok(Some(reading))
     }
 
     /// Deals with a file's further names, and with a file that has changed since it was listed.

@@ -39,17 +39,8 @@ impl MasterKey {
     /// The key in `file` if one is given, else in the file that `UNIMAC_KEY_FILE` names, else in
     /// `UNIMAC_KEY` itself, else at [`default_path`](Self::default_path).
     pub fn find(file: Option<&Path>) -> Result<Self, Error> {
-        let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty());
-        if let Some(file) =
-            file.map(PathBuf::from).or_else(|| variable("UNIMAC_KEY_FILE").map(Into::into))
-        {
-            return Self::read(&file);
-        }
-        if let Some(line) = variable("UNIMAC_KEY") {
-            return Self::decode(
-                &line_of(&Zeroizing::new(line.into_encoded_bytes())),
-                "UNIMAC_KEY",
-            );
+        if let Some(given) = Given::find(file)? {
+            return given.into_master();
         }
         let path = Self::default_path()?;
         match fs::symlink_metadata(&path) {
@@ -71,8 +62,7 @@ impl MasterKey {
 
     /// Reads a key file, which may be a pipe.
     pub fn read(file: &Path) -> Result<Self, Error> {
-        let key = Self::decode(&read_line(file)?, printable(file))?;
-        Ok(Self { file: Some(file.into()), ..key })
+        Given::in_file(file.into())?.into_master()
     }
 
     /// Reads the contents of a key file.
@@ -94,6 +84,8 @@ impl MasterKey {
             "holds a version of key that this release does not know"
         } else if memchr::memmem::find(line, PREFIX).is_some() {
             "has other text before `unimac-key-1:`; save the key alone, as plain text"
+        } else if line.len() == 64 && line.iter().all(u8::is_ascii_hexdigit) {
+            "is not a unimac key; if those are the digits of one, put `unimac-key-1:` before them"
         } else if line.is_empty() {
             "is empty, so it is not a unimac key"
         } else {
@@ -174,21 +166,54 @@ impl MasterKey {
     }
 }
 
-/// A key for `algorithm` from a file that holds either that key in hex, or a [`MasterKey`].
+/// The line of a key that the user has named, and the file that it is from, if it is from one.
+struct Given {
+    line: Zeroizing<Vec<u8>>,
+    file: Option<PathBuf>,
+}
+
+impl Given {
+    fn find(file: Option<&Path>) -> Result<Option<Self>, Error> {
+        let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty());
+        match file.map(PathBuf::from).or_else(|| variable("UNIMAC_KEY_FILE").map(Into::into)) {
+            Some(file) => Self::in_file(file).map(Some),
+            None => Ok(variable("UNIMAC_KEY").map(|text| Self {
+                line: line_of(&Zeroizing::new(text.into_encoded_bytes())),
+                file: None,
+            })),
+        }
+    }
+
+    fn in_file(file: PathBuf) -> Result<Self, Error> {
+        Ok(Self { line: read_line(&file)?, file: Some(file) })
+    }
+
+    fn origin(&self) -> String {
+        self.file.as_ref().map_or("UNIMAC_KEY".into(), |file| printable(file).to_string())
+    }
+
+    fn into_master(self) -> Result<MasterKey, Error> {
+        let key = MasterKey::decode(&self.line, self.origin())?;
+        Ok(MasterKey { file: self.file, ..key })
+    }
+}
+
+/// A key for `algorithm`, from `file` or the environment as [`MasterKey::find`] has it, but never
+/// the default one. What is found there is either that key in hex, or a [`MasterKey`].
 ///
 /// What a master key gives here is not what it gives a manifest, so no choice of nonce can
 /// repeat one of a manifest's.
-pub fn algorithm_key(algorithm: Algorithm, file: &Path) -> Result<Key, Error> {
-    let line = read_line(file)?;
-    let secret = if after(&line, FAMILY).is_some() {
-        MasterKey::decode(&line, printable(file))?
-            .derive(&format!("1 mac {algorithm}"), algorithm.key_len())
+pub fn algorithm_key(algorithm: Algorithm, file: Option<&Path>) -> Result<Key, Error> {
+    let given = Given::find(file)?.ok_or_else(|| {
+        ErrorKind::NoKey
+            .because("no key: give --key or --key-hex, or set UNIMAC_KEY_FILE or UNIMAC_KEY")
+    })?;
+    let secret = if after(&given.line, FAMILY).is_some() {
+        given.into_master()?.derive(&format!("1 mac {algorithm}"), algorithm.key_len())
     } else {
-        let neither = |_| format!("{} holds neither a unimac key nor hex digits", printable(file));
-        Zeroizing::new(
-            base16ct::mixed::decode_vec(&*line)
-                .map_err(|e| ErrorKind::BadKey.because(neither(e)))?,
-        )
+        let neither = |_| format!("{} holds neither a unimac key nor hex digits", given.origin());
+        let bytes = base16ct::mixed::decode_vec(&*given.line);
+        Zeroizing::new(bytes.map_err(|error| ErrorKind::BadKey.because(neither(error)))?)
     };
     Ok(Key::new(algorithm, &secret)?)
 }
@@ -227,7 +252,7 @@ fn read_line(file: &Path) -> Result<Zeroizing<Vec<u8>>, Error> {
     if read.is_err() && resembles_a_key(file) {
         return Err(ErrorKind::BadKey.because(
             "cannot read the key file, whose name is withheld since it looks like a key; \
-             UNIMAC_KEY takes a unimac key itself, and `mac --key-hex` an algorithm's",
+             UNIMAC_KEY takes a key itself, and so does `mac --key-hex`",
         ));
     }
     let text = read.cannot("read the key", printable(file))?;

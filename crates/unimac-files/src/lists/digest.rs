@@ -32,9 +32,9 @@ pub trait Digesting {
 }
 
 /// A state, how to update it, and how to finish it.
-struct Made<S>(S, fn(&mut S, &[u8]), fn(S) -> Vec<u8>);
+struct Digester<S>(S, fn(&mut S, &[u8]), fn(S) -> Vec<u8>);
 
-impl<S> Digesting for Made<S> {
+impl<S> Digesting for Digester<S> {
     fn update(&mut self, bytes: &[u8]) {
         self.1(&mut self.0, bytes);
     }
@@ -49,7 +49,7 @@ fn made<S: 'static>(
     update: fn(&mut S, &[u8]),
     finish: fn(S) -> Vec<u8>,
 ) -> Box<dyn Digesting> {
-    Box::new(Made(state, update, finish))
+    Box::new(Digester(state, update, finish))
 }
 
 fn standard<H: Hash + 'static>(_: usize) -> Box<dyn Digesting> {

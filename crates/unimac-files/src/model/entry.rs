@@ -82,6 +82,8 @@ pub struct Facts {
 impl Facts {
     /// The size of a stream that has not ended yet.
     pub(crate) const UNKNOWN_SIZE: u64 = u64::MAX;
+    /// That of a file which has only been [skimmed](crate::source::Source::skim).
+    pub(crate) const UNASKED_SIZE: u64 = u64::MAX - 1;
 }
 
 /// The type and the permission bits of a path.

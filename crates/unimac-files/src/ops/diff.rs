@@ -69,7 +69,7 @@ pub fn diff(
                 continue;
             }
             let (found, reading) = parse(new, &after)?.map(as_if_read).unzip();
-            let pair = Pair { sealed: parse(old, &before)?, found };
+            let pair = Pair { recorded: parse(old, &before)?, found };
             let mut judgement = judge.judge(&pair, reading.flatten());
             judgement.bytes = 0;
             if strays.collect(&pair, &judgement) {

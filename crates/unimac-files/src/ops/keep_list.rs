@@ -9,7 +9,7 @@ use crate::error::{Context, Error, ErrorKind};
 use crate::key::master::MasterKey;
 use crate::manifest::spool::Text;
 use crate::records::places::after;
-use crate::records::sums::digests::{Digests, Print};
+use crate::records::sums::digests::{Digests, Fingerprint};
 use crate::records::sums::sign::sign;
 use crate::records::sums::{LIST, Setting};
 use crate::run::archive::{Archive, Request, TreeOptions};
@@ -60,11 +60,11 @@ pub fn keep_list(
         if setting.is_kept {
             let known = Digests::known(records, &[]);
             let plan = |pair: &Pair| {
-                let is_new = known.get(Print::of(&pair.content()?.tags)).is_none();
+                let is_new = known.get(Fingerprint::of(&pair.content()?.tags)).is_none();
                 Some(records.fresh_digests.tap(plan(pair, Purpose::default()).filter(|_| is_new)?))
             };
             run.survey(&run.engine(), &run.filter, plan, |pair, mut judgement| {
-                if pair.content().is_some_and(|it| known.get(Print::of(&it.tags)).is_none()) {
+                if pair.content().is_some_and(|it| known.get(Fingerprint::of(&it.tags)).is_none()) {
                     tally.add(&pair, &mut judgement, false);
                 }
                 Ok(())

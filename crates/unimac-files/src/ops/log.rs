@@ -12,7 +12,7 @@ use crate::model::clock::date;
 use crate::model::entry::{Content, Tags};
 use crate::model::filter::Parts;
 use crate::model::name::Name;
-use crate::records::history::Step;
+use crate::records::history::HistoryRecord;
 use crate::run::archive::{Archive, Request, TreeOptions};
 use crate::run::site::{Intent, Site};
 use crate::source::place::Place;
@@ -103,7 +103,7 @@ pub fn log(
     ));
     let mut generations = Vec::new();
     for step in archive.records.ancestry(newest.generation()) {
-        let Step { id, created, machine, paths, bytes, changes, parent, .. } = &step.value;
+        let HistoryRecord { id, created, machine, paths, bytes, changes, parent, .. } = &step.value;
         let (added, changed, removed) = (changes.added, changes.changed, changes.removed);
         generations.push(Generation {
             machine: Some(machine.clone()),
@@ -160,7 +160,7 @@ struct Versions {
     parts: Parts,
     /// Those whose first generation has not been met yet, each with its last.
     open: BTreeMap<Name, (Content, u64)>,
-    closed: Vec<(Version, Tags)>,
+    closed: Vec<(Version, Content)>,
 }
 
 impl Versions {
@@ -190,26 +190,34 @@ impl Versions {
     }
 
     fn close(&mut self, name: &Name, first: u64) {
-        let Some((Content { size, time, tags }, last)) = self.open.remove(name) else { return };
+        let Some((content, last)) = self.open.remove(name) else { return };
+        let Content { size, time, .. } = content;
         let time = time.and_then(|time| jiff::Timestamp::from_second(time.seconds).ok()).map(date);
         self.closed.push((
             Version { name: name.clone(), first, last, size, time, kept: Vec::new() },
-            tags,
+            content,
         ));
     }
 
     fn finish(mut self, oldest: u64, archive: &Archive<'_>) -> Vec<Version> {
         Vec::from_iter(self.open.keys().cloned()).iter().for_each(|name| self.close(name, oldest));
         let mut kept = HashMap::<Tags, Vec<String>>::from_iter(
-            self.closed.iter().map(|(_, tags)| (tags.clone(), Vec::new())),
+            self.closed.iter().map(|(_, content)| (content.tags.clone(), Vec::new())),
         );
+        // What was set aside under another key has no tags to go by.
+        let untagged =
+            HashMap::<_, _>::from_iter(self.closed.iter().filter_map(|(version, it)| {
+                Some(((&version.name, it.size, it.time?.seconds), &it.tags))
+            }));
         let (key, scheme, is_due) =
             (archive.request.key, archive.manifest.header.scheme(), !kept.is_empty());
         let mut look_in = |site: &Site, manifest: Option<&Manifest>| {
             let Ok(folder) = site.to_write(None) else { return };
             catalogue((manifest, Some(&folder)), key, scheme, |file| {
+                let alike = || untagged.get(&(file.was, file.size, file.time?.seconds)).copied();
                 let holders = file
                     .tags
+                    .or_else(|| alike().filter(|_| file.recorded.is_none()))
                     .and_then(|tags| kept.get_mut(tags))
                     .filter(|_| folder.target.describe(&file.name).is_ok());
                 holders.into_iter().for_each(|holders| holders.push(folder.show(&file.name)));
@@ -228,7 +236,7 @@ impl Versions {
         self.closed.sort_by(|(a, _), (b, _)| (&a.name, a.first).cmp(&(&b.name, b.first)));
         self.closed
             .into_iter()
-            .map(|(version, tags)| Version { kept: kept[&tags].clone(), ..version })
+            .map(|(version, content)| Version { kept: kept[&content.tags].clone(), ..version })
             .collect()
     }
 }

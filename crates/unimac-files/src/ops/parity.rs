@@ -65,7 +65,7 @@ pub fn parity(
         let present = Some(parity.catalogue.percent).filter(|&percent| percent > 0);
         let percent = options.percent.or(present).unwrap_or(USUAL_PERCENT);
         archive.records.establish()?;
-        updated = parity.change_to(percent, &archive.site)?;
+        updated = parity.change_to(percent, &archive.site, &archive.records)?;
         tally.report.bytes = updated.bytes;
         updated.findings.drain(..).for_each(|finding| tally.tell(finding));
         Ok(())

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
-use crate::engine::Step;
+use crate::engine::Queued;
 use crate::engine::job::Job;
 use crate::engine::report::{Observer, Report};
 use crate::error::{Context, Error, ErrorKind};
@@ -235,7 +235,7 @@ impl AtRisk {
                 let job = facts
                     .filter(|facts| facts.size == content.size)
                     .map(|facts| Job::new(&name, &facts));
-                Some(Ok(Step { item: (name, content), weight: 0, job }))
+                Some(Ok(Queued { item: (name, content), weight: 0, job }))
             }
             line => line.err().map(Err),
         });

@@ -33,7 +33,7 @@ use crate::source::place::Place;
 use crate::transfer::assemble::carry_out;
 use crate::transfer::donors::Sources;
 use crate::transfer::inventory::{Distrust, Inventory, Workplace};
-use crate::transfer::outcome::{Copied, Fared, Outcome};
+use crate::transfer::outcome::{Copied, LineResult, Outcome};
 use crate::transfer::plan::{Extras, Replaces, Rules, plan};
 use crate::transfer::writer::Commitment;
 
@@ -257,10 +257,10 @@ impl Restore<'_> {
                 unfinished.iter().filter(|name| !filter.checks(name) || outcome.is_hopeless(name)),
             )?;
             records.update_checks(Reach::Everywhere, |checks| {
-                let renamed = outcome.wanted().filter(|(_, fared)| *fared == Fared::Moved);
+                let renamed = outcome.wanted().filter(|(_, result)| *result == LineResult::Moved);
                 renamed.for_each(|(line, _)| checks.note_renamed(&line.name));
                 checks.bad.retain(|name, _| {
-                    !filter.checks(name) || outcome.fate_of(name) == Some(Fared::Failed)
+                    !filter.checks(name) || outcome.result_of(name) == Some(LineResult::Failed)
                 });
             });
             keep_current(site, records, &held, request.options.threads, request.observer);

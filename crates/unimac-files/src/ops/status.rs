@@ -34,7 +34,7 @@ pub fn status(
                 let sizes = pair
                     .content()
                     .zip(pair.facts())
-                    .map(|(sealed, found)| (sealed.size, found.size));
+                    .map(|(recorded, found)| (recorded.size, found.size));
                 if let (Change::Content(_), Some(finding), Some((was, is))) =
                     (judgement.change, &mut judgement.difference, sizes)
                 {

@@ -11,7 +11,7 @@ use crate::error::Error;
 use crate::model::finding::{Cause, Finding, Problem};
 use crate::model::trouble::Trouble;
 use crate::records::Records;
-use crate::records::parity::Group;
+use crate::records::parity::{Group, PARITY};
 use crate::records::places::Reach;
 use crate::run::archive::Archive;
 use crate::source::salvage::OpenFile;
@@ -59,7 +59,10 @@ impl Parity<'_> {
 
     /// A group that has merely been replaced is in the index too, if the run was then killed.
     fn missing(&self) -> Result<Vec<Finding>, Error> {
-        if self.catalogue.gone.is_empty() {
+        let missing = |path: &str| Finding::new(Problem::Missing, &self.folder.name(path));
+        if self.catalogue.is_lost {
+            return Ok(vec![missing(PARITY).with_detail("all of the parity")]);
+        } else if self.catalogue.gone.is_empty() {
             return Ok(Vec::new());
         }
         let members = self.catalogue.groups.iter().flat_map(|group| &group.roster.members);
@@ -70,8 +73,7 @@ impl Parity<'_> {
         let missed = self.catalogue.gone.iter().filter(|roster| {
             roster.members.iter().any(|it| !kept.contains(&it.tag) && holdings.find(it).is_some())
         });
-        let names = missed.map(|roster| self.folder.name(&roster.path()));
-        Ok(names.map(|name| Finding::new(Problem::Missing, &name).with_detail("parity")).collect())
+        Ok(missed.map(|roster| missing(&roster.path()).with_detail("parity")).collect())
     }
 
     fn examine(&self, reader: &mut dyn Reader, Group { roster, facts }: &Group) -> Option<Finding> {

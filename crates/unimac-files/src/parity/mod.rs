@@ -72,7 +72,11 @@ impl<'a> Parity<'a> {
             return Ok(None);
         }
         let (folder, envelope) = (site.to_write(Some(manifest))?, records.envelope);
-        let catalogue = folder.parity(envelope)?;
+        let mut catalogue = folder.parity(envelope)?;
+        if catalogue.percent == 0 {
+            catalogue.percent = records.parity_percent();
+            catalogue.is_lost = catalogue.percent > 0;
+        }
         let has_groups = !catalogue.groups.is_empty();
         let checks = if has_groups { records.checks() } else { Checks::default() };
         let (awaiting, damaged) = (checks.damaged().cloned().collect(), checks.bad_parity);

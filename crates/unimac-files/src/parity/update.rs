@@ -76,11 +76,18 @@ struct Retiring {
 
 impl Parity<'_> {
     /// From now on the place has this much. With 0, it has none.
-    pub fn change_to(mut self, percent: u8, site: &Site) -> Result<Updated, Error> {
-        if percent == 0 {
-            return self.remove(site);
-        }
-        self.set_percent(percent).and_then(|()| self.update(site))
+    pub fn change_to(
+        mut self,
+        percent: u8,
+        site: &Site,
+        records: &Records<'_>,
+    ) -> Result<Updated, Error> {
+        let removed = match percent {
+            0 => Some(self.remove(site)?),
+            _ => self.set_percent(percent).map(|()| None)?,
+        };
+        records.note_parity(self.manifest, percent)?;
+        removed.map_or_else(|| self.update(site), Ok)
     }
 
     fn set_percent(&mut self, percent: u8) -> Result<(), Error> {
@@ -92,12 +99,12 @@ impl Parity<'_> {
         Ok(())
     }
 
-    fn remove(self, site: &Site) -> Result<Updated, Error> {
+    fn remove(&self, site: &Site) -> Result<Updated, Error> {
         let recorded = Holdings::of(self.manifest)?.files;
         if let Some(name) = recorded.iter().find(|name| self.awaiting.contains(*name)) {
             return Err(ErrorKind::Usage.because(format!(
                 "cannot remove the parity of {}: {name} is damaged or missing there, and may need it; \
-                 run `unimac repair` first",
+                 run `unimac repair` first, or `unimac accept --only` on a file that is lost for good",
                 site.data
             )));
         }

@@ -29,10 +29,10 @@ use crate::source::place::MANIFEST;
 pub struct Stray {
     pub name: Name,
     pub kind: Option<Kind<Facts>>,
-    pub what: Oddity,
+    pub what: StrayKind,
 }
 
-pub enum Oddity {
+pub enum StrayKind {
     /// A run that was killed has left it, or one that is under way.
     Leftover,
     Unfit(Unfit),
@@ -41,11 +41,11 @@ pub enum Oddity {
 impl fmt::Display for Stray {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.what {
-            Oddity::Leftover if self.name.base() == UNFINISHED.as_bytes() => f.write_str(
+            StrayKind::Leftover if self.name.base() == UNFINISHED.as_bytes() => f.write_str(
                 "a `copy` or `restore` to this place has not finished; run it again, unless it is still under way",
             ),
-            Oddity::Leftover => write!(f, "{} is left from a run that has not finished", self.name),
-            Oddity::Unfit(why) => write!(f, "{} {why}", self.name),
+            StrayKind::Leftover => write!(f, "{} is left from a run that has not finished", self.name),
+            StrayKind::Unfit(why) => write!(f, "{} {why}", self.name),
         }
     }
 }
@@ -53,7 +53,7 @@ impl fmt::Display for Stray {
 impl Stray {
     /// `None` for a leftover, which is no failure.
     pub fn finding(&self) -> Option<Finding> {
-        let Oddity::Unfit(why) = &self.what else { return None };
+        let StrayKind::Unfit(why) = &self.what else { return None };
         Some(match why {
             Unfit::Unreadable(error) => Finding::unreadable(&self.name, error),
             Unfit::Foreign => {
@@ -73,10 +73,13 @@ struct Audit<'a> {
 }
 
 /// All in `folder` that unimac did not put there, or that has changed since, in order.
+///
+/// `unread` counts as in the folder too, but has only names and sizes, so no record can be among it.
 pub fn audit(
     folder: &RecordFolder,
     envelope: Envelope<'_>,
     manifest: &Manifest,
+    unread: Vec<(Name, Kind<Facts>)>,
 ) -> Result<Vec<Stray>, Error> {
     let mut audit = Audit { folder, envelope, manifest, listed: HashMap::new() };
     // The walk meets whatever keeps a list from being read.
@@ -93,11 +96,19 @@ pub fn audit(
     let walked = walk_all(&*folder.target, &filter, |Found { name, described, error }| {
         let kind = described.map(|(kind, _)| kind);
         let what = match (error, &kind) {
-            (Some(error), _) => Some(Oddity::Unfit(Unfit::Unreadable(error))),
+            (Some(error), _) => Some(StrayKind::Unfit(Unfit::Unreadable(error))),
             (None, kind) => kind.as_ref().and_then(|kind| audit.judge(&name, kind)),
         };
         strays.extend(what.map(|what| Stray { name, kind, what }));
     });
+    for (name, kind) in unread {
+        let what = audit.judge(&name, &kind).map(|what| match what {
+            StrayKind::Unfit(_) => StrayKind::Unfit(Unfit::Foreign),
+            leftover => leftover,
+        });
+        let what = what.filter(|_| !filter.excludes.covers(&name, kind.is_dir()));
+        strays.extend(what.map(|what| Stray { name, kind: Some(kind), what }));
+    }
     walked.cannot("read", folder.shown("")).map(|()| strays)
 }
 
@@ -115,7 +126,7 @@ fn superseded(path: &str) -> Option<&str> {
 }
 
 impl Audit<'_> {
-    fn judge(&self, name: &Name, kind: &Kind<Facts>) -> Option<Oddity> {
+    fn judge(&self, name: &Name, kind: &Kind<Facts>) -> Option<StrayKind> {
         let path = below(name.as_bytes(), self.folder.root.as_bytes())?;
         let path = str::from_utf8(path).unwrap_or("?");
         let fit_if = |is_ours: bool| if is_ours { Ok(()) } else { Err(Unfit::Foreign) };
@@ -128,7 +139,7 @@ impl Audit<'_> {
             (_, Some(_)) if self.listed.get(name) == Some(&kind.file().map(|facts| facts.size)) => {
                 Ok(())
             }
-            _ if is_litter(name) => return Some(Oddity::Leftover),
+            _ if is_litter(name) => return Some(StrayKind::Leftover),
             (Kind::File(facts), None) if is_binary(path) => {
                 self.folder.check_binary(self.envelope, path, facts)
             }
@@ -136,8 +147,8 @@ impl Audit<'_> {
             _ => Err(Unfit::Foreign),
         };
         fitness.map_or_else(
-            |why| Some(Oddity::Unfit(why)),
-            |()| (path == UNFINISHED).then_some(Oddity::Leftover),
+            |why| Some(StrayKind::Unfit(why)),
+            |()| (path == UNFINISHED).then_some(StrayKind::Leftover),
         )
     }
 
@@ -176,10 +187,10 @@ impl Records<'_> {
     ) -> Result<Vec<(Stray, bool)>, Error> {
         let scheme = manifest.header.scheme();
         let aside = SetAside::new(folder.clone(), Some(scheme))?;
-        let strays = audit(folder, self.envelope, manifest)?;
+        let strays = audit(folder, self.envelope, manifest, Vec::new())?;
         let (mut moved, mut adopted) = (Vec::new(), BTreeMap::<String, Vec<Item>>::new());
         for Stray { name, kind, .. } in
-            strays.iter().filter(|stray| matches!(stray.what, Oddity::Unfit(_)))
+            strays.iter().filter(|stray| matches!(stray.what, StrayKind::Unfit(_)))
         {
             let Some(kind) = kind.as_ref().filter(|kind| !kind.is_dir()) else { continue };
             let (size, time) =
@@ -221,8 +232,11 @@ impl Records<'_> {
                 _ = folder.target.remove(name, is_folder);
             }
         }
-        let left =
-            if strays.is_empty() { Vec::new() } else { audit(folder, self.envelope, manifest)? };
+        let left = if strays.is_empty() {
+            Vec::new()
+        } else {
+            audit(folder, self.envelope, manifest, Vec::new())?
+        };
         let is_gone =
             |stray: &Stray| left.binary_search_by(|other| other.name.cmp(&stray.name)).is_err();
         Ok(strays

@@ -85,6 +85,10 @@ impl Envelope<'_> {
     /// The record that is to be called `name`.
     pub fn seal(&self, name: &str, value: &impl Serialize, lines: &Text) -> Result<Text, Error> {
         let json = serde_json::to_string(value).map_err(io::Error::from).cannot("write", name)?;
+        self.seal_json(name, &json, lines)
+    }
+
+    fn seal_json(&self, name: &str, json: &str, lines: &Text) -> Result<Text, Error> {
         let top =
             format!("{MAGIC}{VERSION} {} {} {name}\n{json}\n", self.key.id(), self.tree_field());
         let (mut out, mut seal) = (Spooling::new(), self.key.record_seal());
@@ -101,6 +105,11 @@ impl Envelope<'_> {
 
     /// What `text` holds, if it is this tree's record `name`.
     pub fn open<T: DeserializeOwned>(&self, name: &str, text: &Text) -> Result<Record<T>, Unfit> {
+        let Record { value, lines } = self.open_json(name, text)?;
+        Ok(Record { value: serde_json::from_slice(&value).map_err(|_| Unfit::Newer)?, lines })
+    }
+
+    fn open_json(&self, name: &str, text: &Text) -> Result<Record<Vec<u8>>, Unfit> {
         let (first, json) = top_lines(text)?;
         let fields = first.strip_prefix(MAGIC).ok_or(Unfit::Foreign)?;
         let [version, key, tree, own_name] = Vec::from_iter(fields.split_whitespace())[..] else {
@@ -118,10 +127,9 @@ impl Envelope<'_> {
             () if !is_sealed => Err(Unfit::Damaged),
             () if self.tree.is_some() && tree != self.tree_field() => Err(Unfit::OtherTree),
             () if own_name != name => Err(Unfit::Renamed),
-            () => Ok(Record {
-                value: serde_json::from_slice(&json).map_err(|_| Unfit::Newer)?,
-                lines: text.part((first.len() + json.len()) as u64..end),
-            }),
+            () => {
+                Ok(Record { lines: text.part((first.len() + json.len()) as u64..end), value: json })
+            }
         }
     }
 }

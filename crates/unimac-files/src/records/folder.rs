@@ -1,6 +1,6 @@
 //! A folder of records in any store: a place's `.unimac`, or a part of the state folder.
 
-use std::io::{self, Write};
+use std::io::{self, BufRead, Read, Write};
 use std::sync::Arc;
 
 use serde::Serialize;
@@ -134,7 +134,10 @@ impl RecordFolder {
         }
         let mut copy = Copying(Spooling::new());
         read_all(&*self.target, &self.name(path), facts, &mut copy)?;
-        Ok(copy.0.finish().map_err(io::Error::other)?)
+        let text = copy.0.finish().map_err(io::Error::other)?;
+        // Other programs read those two, and need their very bytes.
+        let is_exact = path.ends_with(sums::LIST) || path.ends_with(sums::SIGNATURE);
+        Ok(if is_exact { text } else { with_unix_lines(text)? })
     }
 
     pub fn load<T: DeserializeOwned>(
@@ -185,6 +188,26 @@ impl RecordFolder {
         let removed = absent_as_none(self.target.remove(&self.name(path), false));
         removed.map(drop).cannot("remove", self.shown(path))
     }
+}
+
+/// Undoes what Git or an editor on Windows does to a text. No record has a carriage return of its own.
+fn with_unix_lines(text: Text) -> io::Result<Text> {
+    const MARK: &[u8] = "\u{feff}".as_bytes();
+
+    let start = text.part(0..text.len().min(512)).to_vec()?;
+    if !start.starts_with(MARK) && !start.contains(&b'\r') {
+        return Ok(text);
+    }
+    let skipped = if start.starts_with(MARK) { MARK.len() as u64 } else { 0 };
+    let (mut input, mut out) = (text.part(skipped..text.len()).reader(), Spooling::new());
+    let mut line = Vec::new();
+    while input.by_ref().take(MAX_JSON).read_until(b'\n', &mut line)? > 0 {
+        if line.ends_with(b"\r\n") {
+            line.remove(line.len() - 2);
+        }
+        out.write(&std::mem::take(&mut line)).map_err(io::Error::other)?;
+    }
+    out.finish().map_err(io::Error::other)
 }
 
 /// Every file here is text, so one that is not is refused at its first bytes, however large it is.

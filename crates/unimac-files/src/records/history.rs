@@ -21,7 +21,7 @@ use crate::model::text::Id;
 
 /// The record of one manifest. Its further lines are the way back to its parent.
 #[derive(Serialize, Deserialize)]
-pub struct Step {
+pub struct HistoryRecord {
     pub id: GenerationId,
     pub created: String,
     /// Where it was made.
@@ -76,7 +76,7 @@ pub(super) fn path_for(manifest: &Manifest) -> String {
     }
 }
 
-impl Step {
+impl HistoryRecord {
     /// Whether its parent's tags are of `scheme`.
     pub fn parent_has(&self, scheme: Scheme) -> bool {
         self.parent
@@ -86,7 +86,7 @@ impl Step {
     }
 }
 
-impl Record<Step> {
+impl Record<HistoryRecord> {
     /// The lines of its parent that it has changed or removed.
     pub fn dropped(&self) -> impl Iterator<Item = Result<Entry, Error>> + use<> {
         let layout =
@@ -99,13 +99,13 @@ impl Record<Step> {
 }
 
 impl Records<'_> {
-    fn step_at(&self, path: &str) -> Option<Record<Step>> {
+    fn step_at(&self, path: &str) -> Option<Record<HistoryRecord>> {
         // The state folder is the nearer of the two.
         self.folders().rev().find_map(|folder| self.load(folder, path))
     }
 
     /// The record of the generation `id`, and those of its ancestors, as far back as they go.
-    pub fn ancestry(&self, id: GenerationId) -> impl Iterator<Item = Record<Step>> {
+    pub fn ancestry(&self, id: GenerationId) -> impl Iterator<Item = Record<HistoryRecord>> {
         let mut next = Some(id);
         std::iter::from_fn(move || {
             let id = next.take()?;
@@ -142,7 +142,7 @@ impl Records<'_> {
                 (lines, changes, Some(Parent { id: parent.generation(), top: Some(top) }))
             }
         };
-        let step = Step {
+        let step = HistoryRecord {
             id: manifest.generation(),
             created: manifest.header.created.clone(),
             machine: clock::machine(),
@@ -172,8 +172,9 @@ impl Records<'_> {
         if manifest.header.follows.is_none() {
             return Some(manifest.clone());
         }
-        let has_way =
-            |step: &Record<Step>| step.value.parent.as_ref().is_some_and(|up| up.top.is_some());
+        let has_way = |step: &Record<HistoryRecord>| {
+            step.value.parent.as_ref().is_some_and(|up| up.top.is_some())
+        };
         let step = self.step_at(&path_for(manifest)).filter(has_way)?;
         self.or_warn(self.go_back(manifest, vec![step], &[self.envelope.key]))
     }
@@ -196,7 +197,7 @@ impl Records<'_> {
     pub fn go_back(
         &self,
         manifest: &Manifest,
-        steps: Vec<Record<Step>>,
+        steps: Vec<Record<HistoryRecord>>,
         keys: &[&MasterKey],
     ) -> Result<Manifest, Error> {
         let undos = Vec::from_iter(steps.iter().map(|step| step.lines.clone()));

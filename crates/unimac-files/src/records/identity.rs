@@ -7,8 +7,9 @@ use super::Records;
 use super::envelope::{Unfit, claim};
 use super::folder::{PLACE, README, RecordFolder};
 use super::places::Reach;
-use crate::error::{Context, Error};
+use crate::error::{Context, Error, ErrorKind};
 use crate::model::text::Id;
+use crate::model::trouble::Trouble;
 use crate::source::place::Address;
 use crate::state::digest;
 
@@ -51,6 +52,8 @@ pub(super) enum Proof {
     Remembered,
     /// The id follows from where the place is.
     Derived,
+    /// The place went away before it could say, so nothing may be noted of it.
+    Unknown,
 }
 
 pub(super) fn readme_digest(text: &[u8]) -> Id<32> {
@@ -67,10 +70,20 @@ impl Records<'_> {
         self.identity.get().proof == Proof::Recorded
     }
 
+    /// Whether the connection to the place was lost before it could say which one it is.
+    pub fn is_unknown(&self) -> bool {
+        self.identity.get().proof == Proof::Unknown
+    }
+
     /// Also finds which place this one claims to be.
     pub(super) fn identify(&mut self, has_manifest: bool) {
         let Some((here, tree)) = self.here.as_ref().zip(self.envelope.tree) else { return };
-        let text = self.own.as_ref().and_then(|own| own.read(PLACE).ok()?);
+        let text = match self.own.as_ref().map(|own| own.read(PLACE)) {
+            Some(Err(Unfit::Unreadable(error))) if Trouble::of(&error) == Trouble::Away => {
+                return self.identity.set(Identity { id: self.id(), proof: Proof::Unknown });
+            }
+            read => read.and_then(|read| read.ok()?),
+        };
         let opened = text.as_ref().map(|text| self.envelope.open::<Place>(PLACE, text));
         let is_here = |place: &Place| {
             let birthmark = self.own.as_ref().and_then(|own| own.target.birthmark(&own.root));
@@ -120,6 +133,8 @@ impl Records<'_> {
         let before = self.identity.get();
         if before.proof == Proof::Recorded {
             return Ok(());
+        } else if self.is_unknown() {
+            return Err(ErrorKind::Io.because(format!("{} no longer answers", own.place)));
         }
         let checks = self.checks();
         let id = if before.proof == Proof::Remembered { before.id } else { Id::random()? };

@@ -134,6 +134,9 @@ impl<'a> Records<'a> {
     /// that is killed before it, or has no room for it, leaves only work for the next.
     pub fn settle(&self, manifest: &Manifest, is_origin: Option<bool>, others: &[&Records<'_>]) {
         self.or_warn(self.establish());
+        if self.is_unknown() {
+            return;
+        }
         self.or_warn(self.note_holding(manifest, is_origin));
         self.or_warn(self.learn_from(others));
         self.keep_spares(manifest);

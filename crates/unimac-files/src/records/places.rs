@@ -44,6 +44,9 @@ pub struct Holding {
     pub lacking: Option<Vec<Name>>,
     #[serde(default)]
     disk: Option<String>,
+    /// The percentage of parity that it was given, so that the loss of all of it is noticed.
+    #[serde(default)]
+    parity: u8,
 }
 
 impl Holding {
@@ -145,7 +148,8 @@ impl Records<'_> {
     fn publish(&self, path: &str, value: &impl Serialize, reach: Reach) -> Result<(), Error> {
         let own = self.own.iter().filter(|_| reach == Reach::Everywhere && self.is_established());
         let store = |folder: &RecordFolder| folder.store(self.envelope, path, value);
-        let results = Vec::from_iter(own.chain(&self.mirror).map(store));
+        let results =
+            Vec::from_iter(own.chain(self.mirror.iter().filter(|_| !self.is_unknown())).map(store));
         results.into_iter().reduce(Result::or).unwrap_or(Ok(()))
     }
 
@@ -194,7 +198,18 @@ impl Records<'_> {
             is_forgotten: false,
             lacking: self.lacking(manifest),
             disk: self.own.as_ref().and_then(|own| own.target.disk()),
+            parity: known.map_or(0, |known| known.parity),
         })
+    }
+
+    pub fn parity_percent(&self) -> u8 {
+        self.holding(self.id()).map_or(0, |holding| holding.parity)
+    }
+
+    pub fn note_parity(&self, manifest: &Manifest, percent: u8) -> Result<(), Error> {
+        let known = self.holding(self.id()).or_else(|| self.holding_now(manifest, None));
+        let changed = known.filter(|known| known.parity != percent);
+        changed.map_or(Ok(()), |it| self.save_holding(self.id(), Holding { parity: percent, ..it }))
     }
 
     fn save_holding(&self, id: PlaceId, holding: Holding) -> Result<(), Error> {

@@ -14,6 +14,7 @@ use crate::error::{Error, ErrorKind};
 use crate::key::master::MasterKey;
 use crate::manifest::{Manifest, TreeId};
 use crate::model::clock::date;
+use crate::model::entry::{Facts, Kind};
 use crate::model::escape::printable;
 use crate::model::filter::Excludes;
 use crate::model::name::Name;
@@ -249,12 +250,19 @@ impl<'a> Archive<'a> {
             .root
             .target(Access::default())
             .filter(|_| self.site.is_tree && !self.manifest.has_own_folder);
-        let Some(folder) = tree.map(|tree| RecordFolder::in_tree(tree, self.site.data.to_string()))
-        else {
-            return Ok(());
-        };
+        let folder = tree.map(|tree| RecordFolder::in_tree(tree, self.site.data.to_string()));
+        folder.map_or(Ok(()), |folder| self.audit_folder(&folder, Vec::new(), tally))
+    }
+
+    /// As [`audit`](Self::audit), for a `.unimac` that may have been taken out of a tar archive.
+    pub fn audit_folder(
+        &self,
+        folder: &RecordFolder,
+        unread: Vec<(Name, Kind<Facts>)>,
+        tally: &mut Tally<'_>,
+    ) -> Result<(), Error> {
         // A manifest that is kept elsewhere may be a second one, and the folder that of the first.
-        let is_ours = self.records.own.is_some() && self.manifest.header.tree.is_some();
+        let is_ours = self.site.has_usual_manifest() && self.manifest.header.tree.is_some();
         let envelope = Envelope {
             tree: self.manifest.header.tree.filter(|_| is_ours),
             ..self.records.envelope
@@ -272,7 +280,7 @@ impl<'a> Archive<'a> {
         if let Some(flaw) = self.records.sums().and_then(|sums| sums.flaw(&self.manifest)) {
             self.request.observer.warning(&format!("{} {flaw}", folder.shown(LIST)));
         }
-        for stray in audit(&folder, envelope, &self.manifest)? {
+        for stray in audit(folder, envelope, &self.manifest, unread)? {
             stray.finding().map_or_else(
                 || self.request.observer.warning(&stray.to_string()),
                 |finding| tally.tell(finding),

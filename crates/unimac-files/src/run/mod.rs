@@ -46,7 +46,7 @@ pub struct Run<'a> {
     pub site: &'a Site,
     pub observer: &'a dyn Observer,
     /// `None` for a first manifest.
-    pub sealed: Option<&'a Manifest>,
+    pub recorded: Option<&'a Manifest>,
     pub header: Header,
     pub source: Arc<dyn Source>,
     pub hasher: Hasher,
@@ -77,21 +77,21 @@ impl<'a> Run<'a> {
 
     /// A mistyped part must not leave a job undone that is called done.
     pub fn demand_recorded_parts(&self, verb: &str) -> Result<(), Error> {
-        let unrecorded = match self.sealed {
+        let unrecorded = match self.recorded {
             Some(manifest) => parts::first_unrecorded(&self.asked, manifest),
             None => self.asked.iter().find(|part| self.source.describe(part).is_err()),
         };
-        let why = if self.sealed.is_some() { ": it is not in the manifest" } else { "" };
+        let why = if self.recorded.is_some() { ": it is not in the manifest" } else { "" };
         unrecorded.map_or(Ok(()), |part| {
             Err(ErrorKind::Usage.because(format!("there is nothing to {verb} at {part}{why}")))
         })
     }
 
     /// Over the whole tree, for a manifest that is to have these settings. `old_key` is that of
-    /// `sealed`, if the key is to change.
+    /// `recorded`, if the key is to change.
     pub fn new(
         site: &'a Site,
-        sealed: Option<&'a Manifest>,
+        recorded: Option<&'a Manifest>,
         (header, excludes): (Header, Excludes),
         Request { key, options, observer }: Request<'a>,
         old_key: Option<&MasterKey>,
@@ -109,10 +109,10 @@ impl<'a> Run<'a> {
                 ErrorKind::Io.because("cannot read (stream): a stream has no permission bits")
             );
         }
-        let check = sealed.map_or(&header, |sealed| &sealed.header).scheme();
+        let check = recorded.map_or(&header, |recorded| &recorded.header).scheme();
         let schemes = Schemes { check, fresh: header.scheme() };
         let hasher = Hasher::new(&keys, schemes, threads_for(&*source, options.threads))?;
-        let enters_own_folder = sealed.is_some_and(|sealed| sealed.has_own_folder);
+        let enters_own_folder = recorded.is_some_and(|recorded| recorded.has_own_folder);
         let filter = Filter {
             excludes,
             manifest: site.inside.clone(),
@@ -123,7 +123,7 @@ impl<'a> Run<'a> {
         Ok(Self {
             site,
             observer,
-            sealed,
+            recorded,
             header,
             source,
             hasher,
@@ -137,7 +137,7 @@ impl<'a> Run<'a> {
 
     /// The old manifest of a run that has one.
     pub fn manifest(&self) -> &'a Manifest {
-        self.sealed.expect("only a first `tag` and the copy of an untagged source have none")
+        self.recorded.expect("only a first `tag` and the copy of an untagged source have none")
     }
 
     /// The size of its pieces, in a run that has demanded format 2.
@@ -147,24 +147,25 @@ impl<'a> Run<'a> {
 
     /// Refuses a tree that has nothing of what is recorded, when it may only be that a disk is not mounted.
     pub fn refuse_empty_tree(&self) -> Result<(), Error> {
-        let Some(sealed) = self.sealed.filter(|_| self.site.is_tree && self.site.inside.is_none())
+        let Some(recorded) =
+            self.recorded.filter(|_| self.site.is_tree && self.site.inside.is_none())
         else {
             return Ok(());
         };
         let counts = |name: Name| {
             ![&b"lost+found"[..], OWN_FOLDER.as_bytes()].contains(&name.as_bytes())
-                && !sealed.excludes.matches(&name, true)
+                && !recorded.excludes.matches(&name, true)
         };
         let root = Name::default();
         let is_empty = |children: Vec<(Box<[u8]>, _)>| {
             !children.iter().any(|child| counts(root.join(&child.0)))
         };
-        if sealed.entries().flatten().any(|entry| counts(entry.name))
+        if recorded.entries().flatten().any(|entry| counts(entry.name))
             && self.source.list(&root).is_ok_and(is_empty)
         {
             return Err(ErrorKind::EmptyTree.because(format!(
                 "{} is empty, and the manifest {} has {} paths; is the disk mounted?",
-                self.site.data, self.site.manifest, sealed.paths
+                self.site.data, self.site.manifest, recorded.paths
             )));
         }
         Ok(())
@@ -190,7 +191,7 @@ impl<'a> Run<'a> {
     }
 
     pub fn tally(&self) -> Tally<'a> {
-        let header = self.sealed.map_or(&self.header, |sealed| &sealed.header);
+        let header = self.recorded.map_or(&self.header, |recorded| &recorded.header);
         let report = Report::new(self.site.manifest.clone(), header.clone());
         Tally::new(Report { behind: self.behind, ..report }, self.observer)
     }
@@ -206,7 +207,7 @@ impl<'a> Run<'a> {
 
     /// Whether a run should pass over this path, which it then warns of.
     pub fn passes_over(&self, pair: &Pair) -> bool {
-        let is_bystander = pair.sealed.is_none()
+        let is_bystander = pair.recorded.is_none()
             && pair.facts().is_some()
             && self.bystander.as_ref() == Some(pair.name());
         if is_bystander {
@@ -230,7 +231,7 @@ impl<'a> Run<'a> {
         let mut unseen = BTreeSet::from_iter(self.asked.iter().filter(|part| !part.is_root()));
         let (mut is_empty, mut links) = (true, OutsideLinks::default());
         let piece_size = self.hasher.schemes.check.piece_size;
-        engine.merge(filter, self.sealed, |merge| {
+        engine.merge(filter, self.recorded, |merge| {
             let pairs = merge
                 .by_ref()
                 .filter(|pair| !pair.as_ref().is_ok_and(|pair| self.passes_over(pair)));

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::Run;
 use super::archive::{Archive, Request, TreeOptions, demand_format_2};
 use super::site::{Intent, Site};
-use crate::engine::against::{Against, Besides};
+use crate::engine::against::{Against, NearFindings};
 use crate::engine::report::Observer;
 use crate::error::{Error, ErrorKind};
 use crate::manifest::Manifest;
@@ -51,8 +51,8 @@ impl Near {
     }
 
     /// Tells what the run has found out about this place, and remembers it as its own scrub would.
-    pub fn conclude(self, besides: Besides, far: &Archive<'_>, reach: Reach) {
-        let Besides { mut damaged, good, downloaded } = besides;
+    pub fn conclude(self, findings: NearFindings, far: &Archive<'_>, reach: Reach) {
+        let NearFindings { mut damaged, good, downloaded } = findings;
         let (place, observer) = (&self.site.data, far.request.observer);
         if downloaded > 0 {
             observer.note(&format!("{downloaded} bytes were downloaded, since {place} lacks them"));

@@ -25,9 +25,10 @@ pub fn resolve(
             .because(format!("{data} is not a folder, so it has no parts to check")));
     }
     let is_known = |name: &Name| {
-        let mut sealed =
+        let mut recorded =
             manifest.into_iter().flat_map(Manifest::blocks).flatten().map(|block| block.name);
-        source.describe(name).is_ok() || sealed.find(|sealed| sealed >= name).as_ref() == Some(name)
+        source.describe(name).is_ok()
+            || recorded.find(|recorded| recorded >= name).as_ref() == Some(name)
     };
     let resolve = |part: &PathBuf| match (Name::from_path(part), completed(part, site)) {
         (Some(inner), Some(outer)) if inner != outer && !is_known(&inner) => Ok(outer),

@@ -231,11 +231,15 @@ impl Site {
         })
     }
 
+    /// Whether the manifest is the tree's own `MANIFEST.unimac`.
+    pub fn has_usual_manifest(&self) -> bool {
+        self.inside.as_ref().is_some_and(|name| name.as_bytes() == MANIFEST.as_bytes())
+    }
+
     /// The tree's `.unimac`, unless it is a single file or its manifest is kept elsewhere.
     pub fn own_folder(&self) -> Option<RecordFolder> {
-        let is_usual =
-            self.inside.as_ref().is_some_and(|name| name.as_bytes() == MANIFEST.as_bytes());
-        let tree = self.root.target(Access::default()).filter(|_| self.is_tree && is_usual)?;
+        let has_one = self.is_tree && self.has_usual_manifest();
+        let tree = self.root.target(Access::default()).filter(|_| has_one)?;
         Some(RecordFolder::in_tree(tree, self.data.to_string()))
     }
 

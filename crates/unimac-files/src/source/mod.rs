@@ -37,6 +37,11 @@ pub trait Source: Send + Sync {
     /// What `folder` holds, in any order. Many threads may list at once.
     fn list(&self, folder: &Name) -> io::Result<Vec<Child>>;
 
+    /// As [`list`](Self::list), but where that is quicker, nothing is said of a file but that it is one.
+    fn skim(&self, folder: &Name) -> io::Result<Vec<Child>> {
+        self.list(folder)
+    }
+
     /// A reader for one thread.
     fn reader(&self) -> Box<dyn Reader + '_>;
 
@@ -74,6 +79,9 @@ pub type Take<'a> = dyn FnMut(Chunk<'_>) -> Result<(), Fault> + 'a;
 
 /// Reads files. It owns its buffer, and may keep the last file open.
 pub trait Reader {
+    /// Hears which files will be read next, in order, beginning with the very next.
+    fn foresee(&mut self, _files: &mut dyn Iterator<Item = (&Name, &Facts)>) {}
+
     /// Hands `take` exactly the bytes of `range`, in order, from the file that has these `facts`.
     fn read(
         &mut self,

@@ -115,12 +115,6 @@ pub fn remote(store: Arc<dyn Store>) -> Place {
 }
 
 impl Remote {
-    /// The same place, where the files that are written get the storage class `class`, such as
-    /// `STANDARD_IA`. Manifests never do. `None` if that cannot be the name of a class.
-    pub fn in_storage_class(&self, class: &str) -> Option<Self> {
-        Some(Self(AssertUnwindSafe(self.0.in_storage_class(class)?)))
-    }
-
     /// The name of `other` in the tree that is here, if it lies there.
     pub(crate) fn name_of(&self, other: &Self) -> Option<Name> {
         Name::parse(below(other.0.url().as_bytes(), self.0.url().as_bytes())?)

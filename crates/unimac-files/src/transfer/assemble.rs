@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::donors::{Donor, Needs, Piece, Provenance, Sources, Supply};
 use super::inventory::Workplace;
-use super::outcome::{Fared, Outcome};
+use super::outcome::{LineResult, Outcome};
 use super::plan::{Plan, Step};
 use super::rescue::{Loss, Rescue};
 use super::staging::{Closed, Destination, unwritable};
@@ -56,7 +56,7 @@ pub fn carry_out(
             let jobs = Vec::from_iter(stride.iter().map(|&index| (index, None)));
             for (index, built) in assembler.build_all(&outcome.plan, jobs)? {
                 if let Err(finding) = built {
-                    outcome.fared[index] = Fared::Failed;
+                    outcome.results[index] = LineResult::Failed;
                     outcome.findings.push(finding);
                 }
             }

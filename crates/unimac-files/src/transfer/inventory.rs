@@ -11,7 +11,7 @@ use crate::engine::job::Job;
 use crate::engine::judge::{has_new_time, shape_difference};
 use crate::engine::merge::Pair;
 use crate::engine::report::Observer;
-use crate::engine::{Engine, Hasher, Step, threads_for};
+use crate::engine::{Engine, Hasher, Queued, threads_for};
 use crate::error::{Context, Error};
 use crate::manifest::Manifest;
 use crate::model::entry::{Content, Entry, Facts, Found, Kind, Tags};
@@ -171,10 +171,10 @@ impl Inventory {
                         described: Some(it),
                         error: None,
                     });
-                    let pair = pair.unwrap_or(Pair { sealed: None, found });
+                    let pair = pair.unwrap_or(Pair { recorded: None, found });
                     if let Some(error) = pair.found.as_ref().and_then(|found| found.error.as_ref())
                     {
-                        let is_ours = new.is_some() || pair.sealed.is_some();
+                        let is_ours = new.is_some() || pair.recorded.is_some();
                         inventory
                             .findings
                             .extend(is_ours.then(|| Finding::unreadable(&name, error)));
@@ -210,11 +210,11 @@ impl Inventory {
         keeps_entries: bool,
     ) {
         let is_unfinished = distrust.unfinished.binary_search(&name).is_ok()
-            || distrust.tags && pair.sealed.is_some();
+            || distrust.tags && pair.recorded.is_some();
         if new.is_none() && pair.found.is_some() && pair.is_litter() {
             return self.litter.push(name);
         }
-        let Pair { sealed: old, found } = pair;
+        let Pair { recorded: old, found } = pair;
         let found = found.and_then(|found| found.described);
         let is_doubted = is_unfinished || distrust.contents || distrust.damaged.contains(&name);
         let recorded = old.as_ref().and_then(|old| old.kind.file()).filter(|_| !distrust.tags);
@@ -333,7 +333,7 @@ impl Inventory {
             .iter()
             .enumerate()
             .filter_map(|(item, present)| Some((item, is_of_use(present)?)));
-        let steps = jobs.map(|(item, job)| Ok(Step { item, weight: 0, job: Some(job) }));
+        let steps = jobs.map(|(item, job)| Ok(Queued { item, weight: 0, job: Some(job) }));
         let target = &*place.folder.target;
         let against =
             near.and_then(|near| Against::new(target, near, place.hasher, place.observer));

@@ -66,7 +66,7 @@ impl Copied {
 
 /// What became of a wanted line.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Fared {
+pub enum LineResult {
     Failed,
     Adjusted,
     Moved,
@@ -80,7 +80,7 @@ pub enum Fared {
 pub struct Outcome {
     pub plan: Plan,
     /// One for each that was wanted.
-    pub fared: Vec<Fared>,
+    pub results: Vec<LineResult>,
     /// For each that was present: whether its name no longer has it, and whether this run's folder in
     /// `old/` does.
     pub is_gone: Vec<bool>,
@@ -104,10 +104,11 @@ impl Outcome {
                 Finding::new(Problem::Changed, &w.entry.name).with_detail(IN_THE_WAY)
             }));
         findings.append(&mut plan.inventory.findings);
-        let (fared, none) = (vec![Fared::Failed; plan.steps.len()], vec![false; plan.fates.len()]);
+        let (results, none) =
+            (vec![LineResult::Failed; plan.steps.len()], vec![false; plan.fates.len()]);
         Self {
             plan,
-            fared,
+            results,
             is_gone: none.clone(),
             is_aside: none,
             findings,
@@ -119,13 +120,13 @@ impl Outcome {
     /// If all went well.
     pub fn foreseen(plan: Plan) -> Self {
         let mut outcome = Self { actions: plan.actions(), ..Self::new(plan) };
-        let fared = outcome.plan.steps.iter().map(|step| match step {
-            Step::Adjust => Fared::Adjusted,
-            Step::Move(_) => Fared::Moved,
-            Step::Make | Step::Write { .. } => Fared::Written,
-            Step::Refuse | Step::Skip => Fared::Failed,
+        let result = outcome.plan.steps.iter().map(|step| match step {
+            Step::Adjust => LineResult::Adjusted,
+            Step::Move(_) => LineResult::Moved,
+            Step::Make | Step::Write { .. } => LineResult::Written,
+            Step::Refuse | Step::Skip => LineResult::Failed,
         });
-        outcome.fared = fared.collect();
+        outcome.results = result.collect();
         outcome.is_gone = outcome.plan.fates.iter().map(|fate| *fate != Fate::Stays).collect();
         for (i, _) in outcome.plan.going_aside() {
             outcome.is_aside[i] = outcome.plan.fates[i] != Fate::ClearedAndMoved;
@@ -133,18 +134,18 @@ impl Outcome {
         outcome
     }
 
-    pub fn wanted(&self) -> impl Iterator<Item = (&Entry, Fared)> {
+    pub fn wanted(&self) -> impl Iterator<Item = (&Entry, LineResult)> {
         self.plan
             .inventory
             .wanted
             .iter()
             .map(|wanted| &wanted.entry)
-            .zip(self.fared.iter().copied())
+            .zip(self.results.iter().copied())
     }
 
     /// `None` if `name` needed nothing.
-    pub fn fate_of(&self, name: &Name) -> Option<Fared> {
-        Some(self.fared[self.plan.inventory.position(name)?])
+    pub fn result_of(&self, name: &Name) -> Option<LineResult> {
+        Some(self.results[self.plan.inventory.position(name)?])
     }
 
     /// What had `name` and was not wanted, and whether it still has.
@@ -173,7 +174,10 @@ impl Outcome {
         let line = move |(new, old): (Option<Entry>, Option<Entry>)| {
             let is_true = |new: &Entry| {
                 filter.includes(new)
-                    && !matches!(self.fate_of(&new.name), Some(Fared::Failed | Fared::Impossible))
+                    && !matches!(
+                        self.result_of(&new.name),
+                        Some(LineResult::Failed | LineResult::Impossible)
+                    )
             };
             let as_copied = |new: Entry| Entry {
                 mode: new
@@ -202,15 +206,15 @@ impl Outcome {
     pub fn report(mut self, place: &Place, mut tally: Tally<'_>, copy: Option<usize>) -> Copied {
         self.findings.sort_by(|a, b| a.name.cmp(&b.name));
         self.findings.drain(..).for_each(|finding| tally.tell(Finding { copy, ..finding }));
-        let count = |kinds: &[Fared]| {
-            self.fared.iter().filter(|fared| kinds.contains(fared)).count() as u64
+        let count = |kinds: &[LineResult]| {
+            self.results.iter().filter(|result| kinds.contains(result)).count() as u64
         };
         let inventory = &self.plan.inventory;
         let extras = inventory
             .present
             .iter()
             .enumerate()
-            .filter(|(_, p)| p.status != Status::SetAside && self.fate_of(&p.name).is_none());
+            .filter(|(_, p)| p.status != Status::SetAside && self.result_of(&p.name).is_none());
         let (mut deleted, mut kept) = (0, 0);
         for (i, present) in extras {
             match (self.is_gone[i], self.plan.fates[i]) {
@@ -220,21 +224,21 @@ impl Outcome {
                 (false, _) => kept += u64::from(self.plan.extras != Extras::Untouched),
             }
         }
-        let written = self.wanted().filter(|(_, fared)| *fared == Fared::Written);
+        let written = self.wanted().filter(|(_, result)| *result == LineResult::Written);
         let mut report = Report {
             verdict: tally.verdict(),
-            unchanged: inventory.unchanged + count(&[Fared::Adjusted]),
-            not_kept: inventory.not_kept + count(&[Fared::NotKept, Fared::Impossible]),
+            unchanged: inventory.unchanged + count(&[LineResult::Adjusted]),
+            not_kept: inventory.not_kept + count(&[LineResult::NotKept, LineResult::Impossible]),
             bytes: written
                 .filter_map(|(entry, _)| entry.kind.file())
                 .map(|content| content.size)
                 .sum(),
             ..tally.report
         };
-        if report.verdict == Verdict::Intact && count(&[Fared::Failed]) > 0 {
+        if report.verdict == Verdict::Intact && count(&[LineResult::Failed]) > 0 {
             report.verdict = Verdict::Incomplete;
         }
-        let (copied, renamed) = (count(&[Fared::Written]), count(&[Fared::Moved]));
+        let (copied, renamed) = (count(&[LineResult::Written]), count(&[LineResult::Moved]));
         let set_aside = self.is_aside.iter().filter(|is_aside| **is_aside).count() as u64;
         Copied {
             copied,

@@ -173,11 +173,8 @@ impl<'a> Rescue<'a> {
         else {
             return;
         };
-        let mut members = Vec::from_iter(group.roster.spans().map(|(member, span)| Sought {
-            member,
-            span,
-            has_version: false,
-            is_whole: false,
+        let mut members = Vec::from_iter(group.roster.spans().map(|(member, span)| {
+            MemberToRebuild { member, span, has_version: false, is_whole: false }
         }));
         // The nearest first, and no further than it must: the place, what has moved in it, the copies.
         let (mut bytes, mut whole_at_home) = (Vec::new(), None);
@@ -211,7 +208,7 @@ impl<'a> Rescue<'a> {
             results.kept -= results.pieces.remove(&oldest).map_or(0, |bytes| bytes.len());
         }
         let room = results.kept + MOST_KEPT;
-        for (Sought { member: Member { tag, .. }, span, .. }, is_at_home) in
+        for (MemberToRebuild { member: Member { tag, .. }, span, .. }, is_at_home) in
             members.iter().zip(whole_at_home.unwrap_or_default())
         {
             let is_due = tag == asked || !is_at_home && results.kept < room;
@@ -279,7 +276,7 @@ impl<'a> Rescue<'a> {
 }
 
 /// A member of the group that is being rebuilt.
-struct Sought {
+struct MemberToRebuild {
     member: Member,
     span: Range<usize>,
     has_version: bool,

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 
 use super::file_mode;
 use super::inventory::{Body, Present, Status, Workplace};
-use super::outcome::{Fared, Outcome};
+use super::outcome::{LineResult, Outcome};
 use super::plan::{Fate, Plan, Step};
 use super::staging::{Batch, Closed, Destination, unwritable};
 use crate::error::{Context, Error, ErrorKind};
@@ -258,7 +258,7 @@ impl<'a> Writer<'a> {
                 continue;
             }
             match self.make(index, step == Step::Make, mode_of) {
-                Ok(fared) => self.outcome.fared[index] = fared,
+                Ok(result) => self.outcome.results[index] = result,
                 Err(error) => {
                     self.tell(unwritable(&name, &error));
                     self.blocked.extend((step == Step::Make).then_some(name));
@@ -280,7 +280,7 @@ impl<'a> Writer<'a> {
             .unzip();
         let results = indices.into_iter().zip(far.make_folders(&folders));
         let made = HashSet::from_iter(results.filter_map(|(i, made)| made.ok().map(|()| i)));
-        made.iter().for_each(|&index| self.outcome.fared[index] = Fared::Written);
+        made.iter().for_each(|&index| self.outcome.results[index] = LineResult::Written);
         made
     }
 
@@ -289,11 +289,12 @@ impl<'a> Writer<'a> {
         index: usize,
         is_new: bool,
         mode_of: &dyn Fn(&Name) -> Option<u16>,
-    ) -> io::Result<Fared> {
+    ) -> io::Result<LineResult> {
         let (target, entry) = (self.target(), &self.outcome.plan.inventory.wanted[index].entry);
-        let (name, fared) = (&entry.name, if is_new { Fared::Written } else { Fared::Adjusted });
+        let (name, result) =
+            (&entry.name, if is_new { LineResult::Written } else { LineResult::Adjusted });
         if !target.abilities().keeps_entries {
-            return Ok(if is_new { Fared::NotKept } else { fared });
+            return Ok(if is_new { LineResult::NotKept } else { result });
         }
         let mode = entry.mode.or_else(|| is_new.then(|| mode_of(name))?);
         let made = match &entry.kind {
@@ -307,7 +308,7 @@ impl<'a> Writer<'a> {
         };
         match made {
             Err(error) if Trouble::of(&error) == Trouble::Unsupported && !entry.kind.is_dir() => {
-                return Ok(Fared::Impossible);
+                return Ok(LineResult::Impossible);
             }
             made => made?,
         }
@@ -322,7 +323,7 @@ impl<'a> Writer<'a> {
             Kind::Special(Special::Fifo) => Attributes { time: None, mode },
             _ => Attributes::default(),
         };
-        adjust(target, name, attributes).map(|()| fared)
+        adjust(target, name, attributes).map(|()| result)
     }
 
     fn move_all(&mut self) -> Result<(), Error> {
@@ -355,7 +356,7 @@ impl<'a> Writer<'a> {
                     (Ok(()), Step::Move(donor)) => {
                         (writer.outcome.is_aside[donor], writer.outcome.is_gone[donor]) =
                             (false, true);
-                        writer.outcome.fared[index] = Fared::Moved;
+                        writer.outcome.results[index] = LineResult::Moved;
                     }
                     (Err(error), _) if Trouble::of(&error) == Trouble::Away => {
                         let name = writer.plan().inventory.wanted[index].entry.name.clone();
@@ -397,7 +398,7 @@ impl<'a> Writer<'a> {
         std::mem::take(&mut self.batch).settle(self.place, |index, result| match result {
             Ok(content) => {
                 self.outcome.plan.inventory.wanted[index].entry.kind = Kind::File(content);
-                self.outcome.fared[index] = Fared::Written;
+                self.outcome.results[index] = LineResult::Written;
             }
             Err(finding) => self.tell(finding),
         })
@@ -413,12 +414,12 @@ impl<'a> Writer<'a> {
             let adjusted = target.adjust(&name, Attributes { time: None, mode: Some(mode) });
             adjusted.err().into_iter().for_each(|error| self.tell(unwritable(&name, &error)));
         }
-        let Outcome { plan, fared, is_aside, is_gone, .. } = &mut self.outcome;
-        for (step, fared) in plan.steps.iter().zip(fared) {
+        let Outcome { plan, results, is_aside, is_gone, .. } = &mut self.outcome;
+        for (step, result) in plan.steps.iter().zip(results) {
             if let Step::Write { replaces: Some(old) } = *step {
                 // A write may fail before its old file is set aside, or after.
                 let (name, is_written) =
-                    (&plan.inventory.present[old].name, *fared == Fared::Written);
+                    (&plan.inventory.present[old].name, *result == LineResult::Written);
                 let is_absent = |name: &Name| {
                     absent_as_none(target.describe(name)).is_ok_and(|found| found.is_none())
                 };
@@ -427,7 +428,7 @@ impl<'a> Writer<'a> {
                     || is_aside[old] && (is_absent(name) || !target.abilities().hides_drafts);
             }
         }
-        if fared_any(&self.outcome) {
+        if has_changed_anything(&self.outcome) {
             target.sync().cannot("sync", &self.place.folder.place)?;
         }
         if let lost @ 1.. = target.lost_times() {
@@ -471,8 +472,9 @@ impl<'a> Writer<'a> {
     }
 }
 
-fn fared_any(outcome: &Outcome) -> bool {
-    outcome.is_gone.contains(&true) || outcome.fared.iter().any(|fared| *fared != Fared::Failed)
+fn has_changed_anything(outcome: &Outcome) -> bool {
+    outcome.is_gone.contains(&true)
+        || outcome.results.iter().any(|result| *result != LineResult::Failed)
 }
 
 fn adjust(target: &dyn Target, name: &Name, attributes: Attributes) -> io::Result<()> {

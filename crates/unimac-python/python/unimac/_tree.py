@@ -178,6 +178,7 @@ def copy_tree(
     delete: bool = False,
     force: bool = False,
     dry_run: bool = False,
+    storage_class: str | None = None,
     manifest: StrPath | None = None,
     label: str | None = None,
     only: Sequence[StrPath] = (),
@@ -192,7 +193,7 @@ def copy_tree(
     read, and is not written to. What is replaced in a copy, and with `delete` what the tree no
     longer has, goes to its `.unimac/old`. A copy with changes of its own is refused, unless `force`
     sets those aside. `dry_run` gives each copy's `plan`. A part of a tagged tree is refused as a
-    source: use `only`.
+    source: use `only`. Files in a bucket get `storage_class`, such as "STANDARD_IA".
     """
     return copy_report(_native.copy(locals()))
 

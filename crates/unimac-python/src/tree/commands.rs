@@ -129,6 +129,7 @@ pub fn copy(call: Call<'_>) -> PyResult<Fields<'_>> {
     let mut options = CopyOptions::default();
     options.tree = call.tree_options()?;
     options.delete = call.get("delete")?;
+    options.storage_class = call.get("storage_class")?;
     options.force = call.get("force")?;
     options.dry_run = call.get("dry_run")?;
     let (report, findings) = run(&call, None, |observer| {

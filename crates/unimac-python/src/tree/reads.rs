@@ -35,12 +35,13 @@ impl Tree {
 
     fn open(&self, py: Python<'_>, name: Argument<PathBuf>) -> PyResult<TreeFile> {
         let parts = name.0.iter().filter(|part| *part != ".").map(|part| part.as_encoded_bytes());
-        let sealed = Name::new(Vec::from_iter(parts).join(&b'/')).filter(|_| name.0.is_relative());
-        let sealed = sealed.ok_or_else(|| {
+        let recorded =
+            Name::new(Vec::from_iter(parts).join(&b'/')).filter(|_| name.0.is_relative());
+        let recorded = recorded.ok_or_else(|| {
             let why = format!("{} is not a name inside the tree", printable(&name.0));
             PyFileNotFoundError::new_err(why)
         })?;
-        let file = py.detach(|| self.0.open(&sealed)).map_err(raise)?;
+        let file = py.detach(|| self.0.open(&recorded)).map_err(raise)?;
         Ok(TreeFile { size: file.size(), file: Lock::new(file) })
     }
 }

@@ -5,7 +5,7 @@
 //! 1. A *CPU token* is a zero-sized proof that some instructions exist. Only detection makes one.
 //! 2. A vector can be made only from a token, so its operations ([`vector`]) are safe. They are
 //!    in `x86` and `aarch64`, and with the compiler barriers and the prefetch hint they
-//!    are the only `unsafe` code.
+//!    are the only `unsafe` code here.
 //! 3. A [`kernel`] is safe code, written once over those operations. [`dispatch!`] compiles it for
 //!    each instruction set and runs the right copy.
 

@@ -239,3 +239,20 @@ fn a_host_is_one_disk_however_it_is_spelt() {
     piped(&scene, &format!("$U copy tree {places} && $U health tree --copies 2")).is(0);
     piped(&scene, "$U health tree --copies 3").is(1).says("fewer than 3");
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_connection_that_is_lost_at_any_point_invents_no_place_and_no_damage() {
+    let scene = Scene::in_memory();
+    let cut = r#"exec 3<&0; exec stdbuf -o0 head -c "${CUT:-1G}" < <("$U" serve 2>/dev/null <&3)"#;
+    scene.write("ssh", format!("#!/bin/bash\n{cut}\n"));
+    let run = |script: &str| {
+        scene.shell(&format!("export UNIMAC_SSH=./ssh; FAR=ssh://aunt$PWD/far; {script}"))
+    };
+    run("chmod +x ssh && $U tag tree && $U copy tree $FAR").is(0);
+    for bytes in (20..4000).step_by(60) {
+        run(&format!("CUT={bytes} $U repair $FAR; CUT={bytes} $U keep tree")).never_says("damaged");
+        let health = run("$U health tree --json").is(0).json();
+        assert_eq!(health["places"].as_array().unwrap().len(), 2, "{bytes}: {health}");
+    }
+}

@@ -14,7 +14,7 @@ use crate::engine::moves::Strays;
 use crate::engine::noticed::{Bad, Badness};
 use crate::engine::suspects::{Doubt, Inquiry, Seen, Suspect};
 use crate::engine::tally::Tally;
-use crate::engine::{Engine, Step};
+use crate::engine::{Engine, Queued};
 use crate::error::{Error, ErrorKind};
 use crate::manifest::{Edit, Edits};
 use crate::model::clock;
@@ -172,7 +172,9 @@ impl<'a> Review<'a> {
             let intact = tally.report.moves.iter().filter(is_intact).count();
             let touched = self.changes.len() + gone.saturating_sub(intact);
             let files = run.manifest().entries().flatten().filter(|it| it.kind.file().is_some());
-            if touched > SUSPICIOUS.0 && touched * SUSPICIOUS.1 > files.count() {
+            let files = files.count();
+            let is_emptied = files > 0 && gone.saturating_sub(intact) == files;
+            if is_emptied || touched > SUSPICIOUS.0 && touched * SUSPICIOUS.1 > files {
                 self.consent = Consent { edited: false, missing: false, ..self.consent };
                 tally.report.is_suspicious = true;
             }
@@ -309,7 +311,7 @@ pub fn suspects_among<'n>(
             (line.kind.file()?, run.source.describe(&line.name).ok()?.0.file()?.clone());
         let job = Job { check: true, fresh: false, ..Job::new(&line.name, &facts) };
         let item = (line.name.clone(), content.tags.clone());
-        (content.size == facts.size && run.source.abilities().seeks).then_some(Ok(Step {
+        (content.size == facts.size && run.source.abilities().seeks).then_some(Ok(Queued {
             item,
             weight: 0,
             job: Some(job),

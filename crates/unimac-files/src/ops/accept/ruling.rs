@@ -55,7 +55,7 @@ impl Changed {
             change: judgement.change,
             new,
             was: was.map(|was| was.tags.clone()),
-            was_folder: pair.sealed.as_ref().is_some_and(|line| line.kind.is_dir()),
+            was_folder: pair.recorded.as_ref().is_some_and(|line| line.kind.is_dir()),
             facts,
             finding,
         }

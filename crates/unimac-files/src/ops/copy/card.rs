@@ -10,7 +10,7 @@ use super::{CopyOptions, CopyReport, conclude, fail_if_all_have, placing, with_w
 use crate::engine::job::Job;
 use crate::engine::report::{Observer, Report};
 use crate::engine::tally::Tally;
-use crate::engine::{Engine, Step};
+use crate::engine::{Engine, Queued};
 use crate::error::{Error, ErrorKind};
 use crate::manifest::{Edit, Header, Manifest, Writer as ManifestWriter};
 use crate::model::clock;
@@ -32,7 +32,7 @@ use crate::source::place::{MANIFEST, Place, remote};
 use crate::transfer::fan_out::FanOut;
 use crate::transfer::file_mode;
 use crate::transfer::inventory::{Distrust, Inventory, Workplace};
-use crate::transfer::outcome::{Copied, Fared, Outcome};
+use crate::transfer::outcome::{Copied, LineResult, Outcome};
 use crate::transfer::plan::{Extras, Plan, Replaces, Rules, plan};
 use crate::transfer::writer::{Commitment, Writer};
 
@@ -189,7 +189,7 @@ fn feed(
             None,
             *mode,
         )?;
-        Some(Ok(Step {
+        Some(Ok(Queued {
             job: Some(Job { tap: Some(fan_out.clone()), ..Job::new(name, facts) }),
             item: (name, fan_out),
             weight: 0,
@@ -308,7 +308,7 @@ impl<'a> Intake<'a> {
             .filter(|(name, _)| may_be_here(&own_name(name)))
             .map(|(name, (facts, _))| Job::new(name, facts));
         let steps = Vec::from_iter(
-            jobs.map(|job| Ok(Step { item: job.name.clone(), weight: 0, job: Some(job) })),
+            jobs.map(|job| Ok(Queued { item: job.name.clone(), weight: 0, job: Some(job) })),
         );
         run.engine().read(steps.into_iter(), |name, reading| {
             if let Some(Entry { kind: Kind::File((_, tags)), .. }) = listing.get_mut(&name) {
@@ -389,7 +389,7 @@ impl<'a> Intake<'a> {
         let key = self.records.envelope.key;
         let done = outcome
             .wanted()
-            .filter(|(_, fared)| !matches!(fared, Fared::Failed | Fared::Impossible));
+            .filter(|(_, result)| !matches!(result, LineResult::Failed | LineResult::Impossible));
         let mut edits = BTreeMap::from_iter(
             done.map(|(line, _)| (line.name.clone(), Edit::Put(Box::new(line.clone())))),
         );

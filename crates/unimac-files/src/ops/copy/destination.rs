@@ -12,6 +12,7 @@ use crate::engine::tally::Tally;
 use crate::error::{Error, ErrorKind};
 use crate::manifest::{self, GenerationId, Manifest};
 use crate::model::clock;
+use crate::model::entry::Entry;
 use crate::model::filter::Filter;
 use crate::model::finding::{Cause, Finding, Problem};
 use crate::model::name::Name;
@@ -27,7 +28,7 @@ use crate::run::lost;
 use crate::run::site::Site;
 use crate::source::place::Place;
 use crate::transfer::inventory::{Distrust, Inventory, Status, Workplace};
-use crate::transfer::outcome::{Copied, Fared, Outcome};
+use crate::transfer::outcome::{Copied, LineResult, Outcome};
 use crate::transfer::plan::{Extras, Plan, Replaces, Rules, plan};
 use crate::transfer::writer::{Commitment, Writer};
 
@@ -68,8 +69,13 @@ impl<'a> Copy<'a> {
         let tags = own.as_ref().is_some_and(|own| {
             own.seal.is_none() || own.header.scheme() != manifest.header.scheme()
         });
-        if tags && !source.run.asked.is_empty() {
-            let why = "its files are tagged with another key, algorithm or piece size; copy all of the tree first";
+        let is_asked =
+            |line: Result<Entry, _>| line.is_ok_and(|it| source.run.filter.includes(&it));
+        if tags
+            && !source.run.asked.is_empty()
+            && !own.iter().flat_map(Manifest::entries).all(is_asked)
+        {
+            let why = "its files are tagged with another key, algorithm or piece size; copy all that it holds";
             return Err(ErrorKind::Usage.because(format!("cannot copy a part to {place}: {why}")));
         }
         let folder = site.to_write(own.as_ref())?;
@@ -211,7 +217,7 @@ impl<'a> Copy<'a> {
         }
         let mut tally = Tally::new(report, observer);
         // What this run has failed at has findings of its own.
-        if !outcome.fared.contains(&Fared::Failed) {
+        if !outcome.results.contains(&LineResult::Failed) {
             tally.demand_all_chosen();
         }
         Ok(Copied {
@@ -262,7 +268,7 @@ impl<'a> Copy<'a> {
         self.records.update_checks(Reach::Everywhere, |checks| {
             checks.bad.retain(|name, _| is_open(&name) || damage.contains(name));
             damage.iter().for_each(|name| checks.add_bad(name, Bad::whole(Badness::Damaged)));
-            let renamed = outcome.wanted().filter(|(_, fared)| *fared == Fared::Moved);
+            let renamed = outcome.wanted().filter(|(_, result)| *result == LineResult::Moved);
             renamed.for_each(|(line, _)| checks.note_renamed(&line.name));
             let has_read_all = self.reads_back()
                 && !outcome.plan.inventory.has_trusted
@@ -293,7 +299,7 @@ impl<'a> Copy<'a> {
         let present = outcome.plan.inventory.present.iter().zip(&outcome.is_aside);
         let is_edit = |name: &Name| {
             !self.distrust.damaged.contains(name)
-                && outcome.fate_of(name).is_some_and(|fared| fared != Fared::Failed)
+                && outcome.result_of(name).is_some_and(|result| result != LineResult::Failed)
         };
         let mut changed = present.filter(|(present, is_aside)| {
             **is_aside && present.status == Status::Changed && is_edit(&present.name)

@@ -9,7 +9,7 @@ use crate::model::entry::Entry;
 use crate::model::filter::{Filter, Parts};
 use crate::model::join::{Named, join};
 use crate::model::name::Name;
-use crate::transfer::outcome::{Fared, Outcome};
+use crate::transfer::outcome::{LineResult, Outcome};
 
 /// Those of the source's manifest, and the links that its own file system could not hold.
 pub fn wanted<'a>(source: &'a Source<'_>) -> impl Iterator<Item = Result<Entry, Error>> + 'a {
@@ -65,7 +65,7 @@ pub fn manifest(
             .0
             .as_ref()
             .is_some_and(|line| both.1.as_ref().is_none_or(|held| !has_all_of(held, line)));
-        if is_lacking && outcome.fate_of(both.name()) != Some(Fared::Impossible) {
+        if is_lacking && outcome.result_of(both.name()) != Some(LineResult::Impossible) {
             is_partial = true;
             lacks += u64::from(chosen.checks(both.name()));
         }
@@ -75,8 +75,9 @@ pub fn manifest(
     }
     let was_complete =
         |own: &Manifest| own.generation() == base.generation() && own.header.is_complete();
-    is_partial &=
-        whole.is_some() || !own.is_some_and(was_complete) || outcome.fared.contains(&Fared::Failed);
+    is_partial &= whole.is_some()
+        || !own.is_some_and(was_complete)
+        || outcome.results.contains(&LineResult::Failed);
     let follows = Follows {
         seal: base.generation().seal,
         partial: is_partial.then_some(lacks),

@@ -18,10 +18,11 @@ use destination::Copy;
 use crate::engine::job::Job;
 use crate::engine::judge::Change;
 use crate::engine::merge::Pair;
+use crate::engine::noticed::Badness;
 use crate::engine::plan::{Purpose, checking, plan};
 use crate::engine::report::{Observer, Report, Verdict};
 use crate::engine::tally::Tally;
-use crate::engine::{Engine, Step};
+use crate::engine::{Engine, Queued};
 use crate::error::{Error, ErrorKind};
 use crate::key::master::MasterKey;
 use crate::manifest::Manifest;
@@ -51,6 +52,8 @@ pub struct CopyOptions {
     pub force: bool,
     /// Only say what would be done.
     pub dry_run: bool,
+    /// For the files that are written to buckets, such as `STANDARD_IA`. Manifests never get it.
+    pub storage_class: Option<String>,
 }
 
 /// What [`copy`] found in the source, and did to each copy.
@@ -86,7 +89,10 @@ pub fn copy(
     }
     let request = Request { key, options: &options.tree, observer };
     let site = Site::open(source, options.tree.manifest.as_ref(), Intent::Read)?;
-    let places = placing::places(&site, copies)?;
+    let mut places = placing::places(&site, copies)?;
+    if let Some(class) = &options.storage_class {
+        placing::set_storage_class(&mut places, class)?;
+    }
     if !site.has_manifest() && options.tree.manifest.is_none() && options.tree.label.is_none() {
         return card::take_in(&site, &places, options, request);
     }
@@ -146,6 +152,13 @@ pub fn copy(
                 .rev()
                 .skip(1)
                 .for_each(|copy| _ = copy.records.learn_from(&[&archive.records]));
+        }
+        let mut known = archive.records.checks().bad.into_iter();
+        if let Some((name, _)) = known.find(|(name, bad)| bad.what == Badness::Damaged && run.filter.checks(name)) {
+            observer.warning(&format!(
+                "{} has known damage, such as {name}, which is not copied; run `unimac repair` on it",
+                archive.site.data
+            ));
         }
         fail_if_all_have(&results, observer)
     })?;
@@ -207,7 +220,7 @@ fn feed(
             .zip(pair.facts())
             .filter(|(recorded, facts)| recorded.size == facts.size);
         let found_mode = || pair.found.as_ref()?.described.as_ref()?.1;
-        let mode = pair.sealed.as_ref().and_then(|line| line.mode).or_else(found_mode);
+        let mode = pair.recorded.as_ref().and_then(|line| line.mode).or_else(found_mode);
         let name = |_| Name::clone(pair.name());
         let fan_out = file.and_then(|(recorded, _)| {
             FanOut::new(&mut writers.borrow_mut(), name, Some(recorded), mode)
@@ -219,9 +232,9 @@ fn feed(
             }
             None => plan(&pair, Purpose { trusts_times: true, ..Purpose::default() }),
         };
-        Step { weight: pair.weight(), item: (pair, fan_out), job }
+        Queued { weight: pair.weight(), item: (pair, fan_out), job }
     };
-    engine.merge(&run.filter, run.sealed, |merge| {
+    engine.merge(&run.filter, run.recorded, |merge| {
         let pairs = merge.filter(|pair| !pair.as_ref().is_ok_and(|pair| run.passes_over(pair)));
         engine.read(
             pairs.map(|pair| pair.map(&step)),

@@ -14,7 +14,7 @@ use crate::run::mounts::unmounted_above;
 use crate::run::root::Root;
 use crate::run::site::{Intent, Site};
 use crate::source::local::spelling;
-use crate::source::place::{Address, MANIFEST, Place};
+use crate::source::place::{Address, MANIFEST, Place, remote};
 
 /// Where the copies are to be. None may lie inside the source or another copy, or the reverse.
 pub fn places(source: &Site, copies: &[Place]) -> Result<Vec<Place>, Error> {
@@ -145,4 +145,17 @@ fn inherit_mode(path: &Path, source: &Site) {
         let mode = folder.permissions().mode() & 0o777 | 0o700;
         _ = fs::set_permissions(path, PermissionsExt::from_mode(mode));
     }
+}
+
+pub fn set_storage_class(places: &mut [Place], class: &str) -> Result<(), Error> {
+    let mut is_used = false;
+    for place in places {
+        if let Place::Remote(store) = place
+            && let Some(classed) = store.0.in_storage_class(class)
+        {
+            (*place, is_used) = (remote(classed), true);
+        }
+    }
+    let why = "a storage class needs a name like STANDARD_IA, and a copy that is in a bucket";
+    is_used.then_some(()).ok_or_else(|| ErrorKind::Usage.because(why))
 }

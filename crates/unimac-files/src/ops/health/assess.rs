@@ -1,15 +1,16 @@
 //! From a survey of the places to what is said of them.
 
 use super::concern::{Concern, ConcernKind, count};
-use super::survey::{Known, Lineage, Survey, Visit};
+use super::survey::{Known, Lineage, Survey};
 use super::{Health, PlaceHealth, Policy, coverage};
 use crate::engine::noticed::Badness;
 use crate::engine::report::Report;
 use crate::error::{Error, ErrorKind};
+use crate::manifest::Manifest;
 use crate::model::clock;
 use crate::model::name::Name;
-use crate::parity::Parity;
 use crate::run::archive::Request;
+use crate::run::parts::first_unrecorded;
 
 pub fn assess(survey: &Survey<'_>, policy: Policy) -> Result<Health, Error> {
     let archive = &survey.archive;
@@ -22,24 +23,25 @@ pub fn assess(survey: &Survey<'_>, policy: Policy) -> Result<Health, Error> {
     for (i, (known, place)) in survey.places.iter().zip(&places).enumerate() {
         concerns.extend(of_damage(known, place, home));
         concerns.extend(of_parity(known, place, archive.request));
-        concerns.extend(survey.wrecks.contains(&known.holding.address).then(|| {
-            let message = format!("{} has a damaged manifest, and no records", place.path);
+        concerns.extend(survey.remains.contains(&known.holding.address).then(|| {
+            let message = format!("{} has no usable manifest, and no records", place.path);
             let concern = Concern::new(ConcernKind::Damaged, Some(place.id.clone()), message);
             concern.remedy("to make it a copy again", &["copy", &home.path, &place.path, "--force"])
         }));
         concerns.extend(of_lineage(place, home));
         concerns.extend(of_list(known, place, home));
         concerns.extend(place.is_overdue.then(|| overdue(place, home)));
-        concerns.extend((known.holding.lacks > 0).then(|| {
-            let what = format!("lacks {} that it should have", count(known.holding.lacks, "path"));
-            let concern = about(ConcernKind::Lacking, place, &what);
-            concern.naming(known.holding.lacking.iter().flatten())
-        }));
+        concerns.extend(of_gaps(known, place, &places));
+        concerns.extend(of_parts(place, home, &archive.manifest));
         concerns.extend(places[..i].iter().find(|other| other.disk == place.disk).map(|other| {
             let what = format!("is on one disk with {}, so the two count as one copy", other.path);
             about(ConcernKind::SharedDisk, place, &what)
         }));
     }
+    concerns.extend((places.len() == 1).then(|| {
+        about(ConcernKind::NoCopy, home, "has no known copy")
+            .remedy("to make one, or take one up again", &["copy", &home.path, "COPY"])
+    }));
     let coverage = coverage::count(survey, policy.copies)?;
     let short = coverage.by_copies.iter().take(policy.copies).sum();
     if short > 0 {
@@ -154,10 +156,7 @@ fn of_parity(known: &Known<'_>, place: &PlaceHealth, request: Request<'_>) -> Op
         let concern = about(ConcernKind::Damaged, place, "has damaged parity");
         return Some(concern.remedy("to replace it", &["repair", &place.path]));
     }
-    let Visit { site, records, manifest } = known.visit.as_ref().ok()?;
-    let parity = Parity::open(site, records, manifest.as_ref().ok()?, None, request.observer);
-    let state =
-        parity.ok()??.state().ok().filter(|it| it.percent > 0 && it.protected < it.bytes)?;
+    let state = known.visit.as_ref().ok()?.parity(request).filter(|it| it.protected < it.bytes)?;
     let what = format!(
         "has {} bytes that its parity does not fully protect",
         state.bytes - state.protected
@@ -187,6 +186,32 @@ fn of_lineage(place: &PlaceHealth, home: &PlaceHealth) -> Option<Concern> {
                 false => concern.remedy("to bring it up to date", &["keep", here]),
             }
         }
+    })
+}
+
+fn of_gaps(known: &Known<'_>, place: &PlaceHealth, all: &[PlaceHealth]) -> Option<Concern> {
+    let lacks = Some(known.holding.lacks).filter(|&lacks| lacks > 0)?;
+    let what = format!("lacks {} that it should have", count(lacks, "path"));
+    let concern = about(ConcernKind::Lacking, place, &what);
+    let concern = concern.naming(known.holding.lacking.iter().flatten());
+    // `keep` fills the gaps of a copy, but copies nothing to the place that it is run on.
+    let donor = all.iter().find(|other| place.id == all[0].id && other.is_complete);
+    Some(match donor {
+        Some(donor) => concern.remedy("to fetch them", &["copy", &donor.path, &place.path]),
+        None => concern,
+    })
+}
+
+/// A partial copy whose parts have all been renamed or deleted would never be refreshed again.
+fn of_parts(place: &PlaceHealth, home: &PlaceHealth, manifest: &Manifest) -> Option<Concern> {
+    let is_gone = |part| first_unrecorded(std::slice::from_ref(part), manifest).is_some();
+    let is_stranded =
+        place.id != home.id && !place.parts.is_empty() && place.parts.iter().all(is_gone);
+    is_stranded.then(|| {
+        about(ConcernKind::Lacking, place, "is for parts that the archive no longer has")
+            .naming(&place.parts)
+            .remedy("to give it another", &["copy", &home.path, &place.path, "--only", "PART"])
+            .remedy("to retire it", &["health", &home.path, "--forget", place.short_id()])
     })
 }
 

@@ -57,6 +57,8 @@ pub enum ConcernKind {
     StaleList,
     /// Two places would be lost together.
     SharedDisk,
+    /// No other place is known.
+    NoCopy,
 }
 
 /// A command, and when it is the right one.
@@ -93,15 +95,18 @@ impl Display for ConcernKind {
             Self::WeakParity => "weak parity",
             Self::StaleList => "stale list",
             Self::SharedDisk => "one disk",
+            Self::NoCopy => "no copy",
         })
     }
 }
 
 impl Concern {
     pub(crate) fn new(kind: ConcernKind, place: Option<String>, message: impl Display) -> Self {
-        use ConcernKind::{Ahead, Failed, Forked, Lacking, SharedDisk, StaleList, WeakParity};
+        use ConcernKind::*;
         let verdict = match kind {
-            Forked | Ahead | Lacking | WeakParity | StaleList | SharedDisk => Verdict::Intact,
+            Forked | Ahead | Lacking | WeakParity | StaleList | SharedDisk | NoCopy => {
+                Verdict::Intact
+            }
             Failed => Verdict::Incomplete,
             _ => Verdict::Differs,
         };

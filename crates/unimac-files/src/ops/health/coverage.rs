@@ -20,7 +20,7 @@ pub struct Coverage {
 }
 
 /// What one place is known to hold.
-struct Stock {
+struct Contents {
     manifest: Manifest,
     parts: Parts,
     /// Lines of that manifest that do not count.
@@ -41,9 +41,9 @@ pub fn count(survey: &Survey<'_>, wanted: usize) -> Result<Coverage, Error> {
 
     let mut disks = BTreeMap::<String, Vec<bool>>::new();
     for place in &survey.places {
-        if let Some(stock) = Stock::of(place, whole, survey) {
+        if let Some(contents) = Contents::of(place, whole, survey) {
             let held = disks.entry(place.holding.disk()).or_insert_with(|| vec![false; files]);
-            stock.mark(whole, held)?;
+            contents.mark(whole, held)?;
         }
     }
     let copies = |file: usize| disks.values().filter(|held| held[file]).count();
@@ -54,13 +54,13 @@ pub fn count(survey: &Survey<'_>, wanted: usize) -> Result<Coverage, Error> {
     Ok(Coverage { short: short.map(|(_, name)| name).collect(), by_copies })
 }
 
-impl Stock {
+impl Contents {
     /// `None` if nothing can be said for it.
     fn of(place: &Known<'_>, whole: &Manifest, survey: &Survey<'_>) -> Option<Self> {
         let (holding, archive) = (&place.holding, &survey.archive);
         let mut except = BTreeSet::from_iter(place.checks.bad.keys().cloned());
         // Beyond so many, not all the damage that was found has been remembered.
-        if except.len() >= MOST_BAD {
+        if except.len() >= MOST_BAD || survey.remains.contains(&holding.address) {
             return None;
         }
         if let Ok(visit) = &place.visit {

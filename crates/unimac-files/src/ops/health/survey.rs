@@ -1,10 +1,14 @@
 //! Finding out which of an archive's places are there, and what each says of itself.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::BufRead;
+use std::io::{self, BufRead};
 
 use crate::error::{Error, ErrorKind};
 use crate::manifest::{GenerationId, Manifest};
+use crate::model::name::Name;
+use crate::model::trouble::Trouble;
+use crate::parity::Parity;
+use crate::parity::coverage::ParityState;
 use crate::records::Records;
 use crate::records::checks::Checks;
 use crate::records::folder::PLACE;
@@ -12,7 +16,7 @@ use crate::records::identity::PlaceId;
 use crate::records::places::Holding;
 use crate::run::archive::{Archive, Request, demand_format_2, refuse_stream};
 use crate::run::site::{Intent, Site};
-use crate::source::local::spelling;
+use crate::source::local::{Access, spelling};
 use crate::source::place::{Address, Place};
 
 /// How a place's generation stands to that of the place that was named.
@@ -44,25 +48,25 @@ pub struct Survey<'a> {
     pub archive: Archive<'a>,
     /// The place that was named comes first, and the others by their addresses.
     pub places: Vec<Known<'a>>,
-    /// Where there is a damaged manifest, and nothing to tell which place it is.
-    pub wrecks: BTreeSet<Address>,
+    /// Where there are remains of a copy, with no usable manifest and nothing to tell which place it is.
+    pub remains: BTreeSet<Address>,
 }
 
 /// Why no place of the tree is at some address.
 struct Absence {
     why: String,
-    is_wreck: bool,
+    has_remains: bool,
 }
 
 impl From<&str> for Absence {
     fn from(why: &str) -> Self {
-        Self { why: why.into(), is_wreck: false }
+        Self { why: why.into(), has_remains: false }
     }
 }
 
 impl From<&Error> for Absence {
     fn from(error: &Error) -> Self {
-        Self { why: error.to_string(), is_wreck: error.kind() == ErrorKind::BadManifest }
+        Self { why: error.to_string(), has_remains: error.kind() == ErrorKind::BadManifest }
     }
 }
 
@@ -144,12 +148,16 @@ impl<'a> Survey<'a> {
             tried.insert(address);
         }
 
+        // A folder that has been replaced, as by `cp -a` from a backup, is not away but gone.
+        let home = visits[&own_id].holding(None).map(|home| (home.disk(), home.address));
+        let is_replaced = |known: &Holding| home == Some((known.disk(), known.address.clone()));
         let mut places = Vec::new();
         let all = || visits.values().map(|visit| &visit.records);
         for id in BTreeSet::from_iter(holdings.keys().chain(visits.keys()).copied()) {
             let (known, visit) = (holdings.get(&id), visits.get(&id));
             let now = visit.and_then(|visit| visit.holding(known));
-            let is_retired = id != own_id && known.is_some_and(|known| known.is_forgotten);
+            let is_retired = id != own_id
+                && known.is_some_and(|it| it.is_forgotten || visit.is_none() && is_replaced(it));
             let Some(holding) = now.or(known.cloned()).filter(|_| !is_retired) else { continue };
             let checks = all().filter_map(|records| records.checks_of(id));
             let checks = checks.max_by_key(|checks| checks.written);
@@ -170,8 +178,9 @@ impl<'a> Survey<'a> {
                 Known { id, holding, checks, lineage, visit }
             }));
         places.sort_by_key(|place| (place.id != own_id, place.holding.address.clone()));
-        let wrecks = absences.into_iter().filter(|(_, it)| it.is_wreck).map(|(address, _)| address);
-        Ok(Self { archive, places, wrecks: wrecks.collect() })
+        let remains =
+            absences.into_iter().filter(|(_, it)| it.has_remains).map(|(address, _)| address);
+        Ok(Self { archive, places, remains: remains.collect() })
     }
 
     /// Gives each place that is there all that the others know.
@@ -181,6 +190,16 @@ impl<'a> Survey<'a> {
         // A place that is read-only does without.
         _ = all[0].learn_from(&all[1..]);
         all[1..].iter().for_each(|records| _ = records.learn_from(&all[..1]));
+    }
+
+    /// If the place that was named has forgotten whether it keeps a SHA256SUMS, it goes by the others.
+    pub fn take_up_list(&self) {
+        let Archive { records, manifest, .. } = &self.archive;
+        if records.sums().is_none() {
+            let others = self.places[1..].iter().filter_map(|place| place.visit.as_ref().ok());
+            let others = Vec::from_iter(others.map(|visit| &visit.records));
+            records.or_warn(records.update_sums(manifest, records.sums_setting(&others), &others));
+        }
     }
 }
 
@@ -211,18 +230,41 @@ impl<'a> Visit<'a> {
             false => site.read_manifest(archive.request.key),
         });
         let has_records = visit.records.own.as_ref().is_some_and(|own| own.has(PLACE));
+        let is_away = |error: io::Error| Trouble::of(&error) == Trouble::Away;
+        let is_cut_off =
+            || visit.site.root.source(Access::default()).list(&Name::default()).is_err_and(is_away);
         match &visit.manifest {
+            _ if visit.records.is_unknown() => Err("the connection was lost".into()),
+            Err(error) if error.kind() == ErrorKind::Io && is_cut_off() => Err(error.into()),
             Ok(theirs) if theirs.header.tree == ours.header.tree => Ok(visit),
             Ok(_) => Err("another archive is there".into()),
             Err(_) if has_records && known.contains_key(&visit.records.id()) => Ok(visit),
-            Err(error) if error.kind() == ErrorKind::NoManifest => Err("no copy is there".into()),
-            Err(error) => Err(error.into()),
+            Err(error) if error.kind() != ErrorKind::NoManifest => Err(error.into()),
+            Err(_) if has_any_of(&visit.site, ours) => {
+                Err(Absence { why: "only its files are there".into(), has_remains: true })
+            }
+            Err(_) => Err("no copy is there".into()),
         }
+    }
+
+    /// Unless the place has none, or it cannot be read.
+    pub fn parity(&self, request: Request<'_>) -> Option<ParityState> {
+        let manifest = self.manifest.as_ref().ok()?;
+        let parity = Parity::in_use(&self.site, &self.records, manifest, None, request.observer);
+        parity.ok()??.state().ok()
     }
 
     fn holding(&self, known: Option<&Holding>) -> Option<Holding> {
         self.records.holding_now(self.manifest.as_ref().ok()?, known)
     }
+}
+
+/// Whether `site` has a top-level name of `manifest`, which a mount point without its disk has not.
+fn has_any_of(site: &Site, manifest: &Manifest) -> bool {
+    let (root, source) = (Name::default(), site.root.source(Access::default()));
+    let children = source.list(&root).unwrap_or_default();
+    let names = BTreeSet::from_iter(children.iter().map(|(name, _)| root.join(name)));
+    !names.is_empty() && manifest.blocks().flatten().any(|block| names.contains(&block.name))
 }
 
 /// Whether `site` has the very bytes of `manifest`. That is much quicker than checking a seal.

@@ -30,7 +30,7 @@ impl Sample {
 
 /// The findings that a step has not settled. Damage is not among them: the records have that.
 #[derive(Default)]
-pub struct Heard {
+pub struct Unsettled {
     pub differences: Sample,
     pub failures: Sample,
     /// Something is wrong in `.unimac`.
@@ -43,7 +43,7 @@ pub struct Listener<'a> {
     /// Whether the user hears the findings too.
     passes_on: bool,
     /// For the place that the step is about, and then for each copy that it makes.
-    heard: Mutex<Vec<Heard>>,
+    heard: Mutex<Vec<Unsettled>>,
 }
 
 impl<'a> Listener<'a> {
@@ -55,15 +55,15 @@ impl<'a> Listener<'a> {
         Self { passes_on: true, ..self }
     }
 
-    fn with<R>(&self, copy: Option<usize>, work: impl FnOnce(&mut Heard) -> R) -> R {
+    fn with<R>(&self, copy: Option<usize>, work: impl FnOnce(&mut Unsettled) -> R) -> R {
         let mut heard = self.heard.lock().expect("no holder panics");
         let index = copy.map_or(0, |copy| copy + 1);
         let len = heard.len().max(index + 1);
-        heard.resize_with(len, Heard::default);
+        heard.resize_with(len, Unsettled::default);
         work(&mut heard[index])
     }
 
-    pub fn take(&self, copy: Option<usize>) -> Heard {
+    pub fn take(&self, copy: Option<usize>) -> Unsettled {
         self.with(copy, std::mem::take)
     }
 }

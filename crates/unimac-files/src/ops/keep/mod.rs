@@ -4,16 +4,16 @@
 //! decides by what they have recorded, and a run that is stopped anywhere leaves nothing to undo.
 
 mod listener;
+mod present;
 mod shifts;
 mod steps;
-mod stop;
 
 use std::collections::BTreeMap;
 use std::num::NonZero;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use stop::{Stop, stops};
+use present::{PresentPlace, present_places};
 
 use crate::engine::report::{Observer, Report, Verdict};
 use crate::error::{Error, ErrorKind, Flaw};
@@ -89,7 +89,7 @@ pub fn keep(
     observer: &dyn Observer,
 ) -> Result<KeepReport, Error> {
     let keeper = Keeper { data, copies, key, options, observer, began: Instant::now() };
-    let mut done = Done::default();
+    let mut done = Results::default();
     let survey = match keeper.survey() {
         Err(error) if options.mend && has_lost_manifest(&error) => {
             let listener = listener::Listener::new(observer, None);
@@ -107,7 +107,7 @@ pub fn keep(
         survey.places.iter().all(|known| known.holding.address != address)
     };
     let new = Vec::from_iter(copies.iter().filter(is_new).cloned());
-    let mut at = stops(&survey, options.missing);
+    let mut at = present_places(&survey, options.missing);
     drop(survey);
 
     if is_sound {
@@ -126,6 +126,7 @@ pub fn keep(
     }
     let survey = keeper.survey()?;
     survey.share();
+    survey.take_up_list();
     Ok(done.conclude(assess(&survey, options.policy)?))
 }
 
@@ -157,15 +158,15 @@ impl Keeper<'_> {
         Survey::take("keep", self.data, self.copies, request)
     }
 
-    fn look_again(&self, at: &mut Vec<Stop>, has_changed: bool) -> Result<(), Error> {
+    fn look_again(&self, at: &mut Vec<PresentPlace>, has_changed: bool) -> Result<(), Error> {
         if has_changed {
-            *at = stops(&self.survey()?, self.options.missing);
+            *at = present_places(&self.survey()?, self.options.missing);
         }
         Ok(())
     }
 
     /// The options for some parts of one place.
-    fn tree_for(&self, stop: &Stop, parts: &[Name]) -> TreeOptions {
+    fn tree_for(&self, stop: &PresentPlace, parts: &[Name]) -> TreeOptions {
         let parts = parts.iter().filter(|part| !part.is_root());
         let only = parts.map(|part| Path::new(&os_name(part.as_bytes())).into()).collect();
         let tree = TreeOptions { only, ..self.options.tree.clone() };
@@ -175,7 +176,7 @@ impl Keeper<'_> {
 
 /// What the steps have to say, beyond what they have left in the records.
 #[derive(Default)]
-struct Done {
+struct Results {
     /// By the address of each place, since a new copy has no id yet.
     work: BTreeMap<String, Work>,
     concerns: Vec<Concern>,
@@ -185,7 +186,7 @@ struct Done {
     is_home_mended: bool,
 }
 
-impl Done {
+impl Results {
     fn work_in(&mut self, place: &Place) -> &mut Work {
         self.work.entry(address_of(place).to_string()).or_default()
     }

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::num::NonZero;
 use std::time::{Duration, Instant};
 
-use super::listener::{Heard, Listener};
-use super::stop::Stop;
+use super::listener::{Listener, Unsettled};
+use super::present::PresentPlace;
 use super::{KeepOptions, Keeper};
 use crate::error::Error;
 use crate::model::clock;
@@ -13,14 +13,14 @@ use crate::ops::scrub::{ScrubOptions, ScrubReport, scrub};
 
 /// One scrub of one place.
 pub struct Shift<'s> {
-    pub stop: &'s Stop,
+    pub stop: &'s PresentPlace,
     pub result: Result<ScrubReport, Error>,
-    pub heard: Heard,
+    pub heard: Unsettled,
 }
 
 impl Keeper<'_> {
-    pub(super) fn scrub_all<'s>(&self, stops: &'s [Stop]) -> Vec<Shift<'s>> {
-        let mut disks = BTreeMap::<&str, Vec<&Stop>>::new();
+    pub(super) fn scrub_all<'s>(&self, stops: &'s [PresentPlace]) -> Vec<Shift<'s>> {
+        let mut disks = BTreeMap::<&str, Vec<&PresentPlace>>::new();
         for stop in stops.iter().filter(|stop| stop.is_readable) {
             disks.entry(&stop.disk).or_default().push(stop);
         }
@@ -41,11 +41,11 @@ impl Keeper<'_> {
     /// the last ones do not need goes back to those that have not finished.
     fn scrub_disk<'s>(
         &self,
-        mut stops: Vec<&'s Stop>,
+        mut stops: Vec<&'s PresentPlace>,
         rate: Option<NonZero<u64>>,
     ) -> Vec<Shift<'s>> {
         stops.sort_by_key(|stop| stop.checked);
-        let turns = |stops: Vec<&'s Stop>| {
+        let turns = |stops: Vec<&'s PresentPlace>| {
             let waiting = (1..=stops.len() as u32).rev();
             let turn =
                 |(stop, waiting)| self.shift(stop, self.time_left().map(|t| t / waiting), rate);
@@ -70,7 +70,7 @@ impl Keeper<'_> {
 
     fn shift<'s>(
         &self,
-        stop: &'s Stop,
+        stop: &'s PresentPlace,
         time: Option<Duration>,
         rate: Option<NonZero<u64>>,
     ) -> Shift<'s> {

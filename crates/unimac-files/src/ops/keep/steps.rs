@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::listener::{Listener, Sample};
+use super::present::PresentPlace;
 use super::shifts::Shift;
-use super::stop::Stop;
-use super::{Done, Keeper};
+use super::{Keeper, Results};
 use crate::engine::report::Verdict;
 use crate::error::{Error, ErrorKind};
 use crate::model::finding::Finding;
@@ -30,7 +30,7 @@ fn path(place: &Place) -> String {
 }
 
 impl<'a> Task<'a> {
-    fn new(verb: &str, stop: &'a Stop) -> Self {
+    fn new(verb: &str, stop: &'a PresentPlace) -> Self {
         Self {
             place: &stop.place,
             id: Some(&stop.id),
@@ -79,7 +79,7 @@ impl Keeper<'_> {
         Listener::new(self.observer, self.options.rate)
     }
 
-    pub(super) fn accept(&self, at: &[Stop], done: &mut Done) -> Result<bool, Error> {
+    pub(super) fn accept(&self, at: &[PresentPlace], done: &mut Results) -> Result<bool, Error> {
         // A new generation here would be a fork, which one `copy` from the other place avoids.
         if at.iter().any(|stop| stop.lineage == Lineage::Ahead) {
             return Ok(false);
@@ -119,8 +119,13 @@ impl Keeper<'_> {
     }
 
     /// The source is read once for all the copies that want the same parts.
-    pub(super) fn copy(&self, at: &[Stop], new: &[Place], done: &mut Done) -> Result<bool, Error> {
-        let mut groups = BTreeMap::<&[Name], Vec<(&Place, Option<&Stop>)>>::new();
+    pub(super) fn copy(
+        &self,
+        at: &[PresentPlace],
+        new: &[Place],
+        done: &mut Results,
+    ) -> Result<bool, Error> {
+        let mut groups = BTreeMap::<&[Name], Vec<(&Place, Option<&PresentPlace>)>>::new();
         for (parts, stop) in at.iter().filter_map(|stop| Some((stop.wants.as_deref()?, stop))) {
             groups.entry(parts).or_default().push((&stop.place, Some(stop)));
         }
@@ -133,10 +138,10 @@ impl Keeper<'_> {
 
     fn copy_group(
         &self,
-        home: &Stop,
+        home: &PresentPlace,
         parts: &[Name],
-        group: &[(&Place, Option<&Stop>)],
-        done: &mut Done,
+        group: &[(&Place, Option<&PresentPlace>)],
+        done: &mut Results,
     ) -> Result<(), Error> {
         let (tree, delete) = (self.tree_for(home, parts), self.options.missing);
         let (options, listener) =
@@ -169,7 +174,7 @@ impl Keeper<'_> {
         Ok(())
     }
 
-    pub(super) fn scrub(&self, at: &[Stop], done: &mut Done) -> Result<bool, Error> {
+    pub(super) fn scrub(&self, at: &[PresentPlace], done: &mut Results) -> Result<bool, Error> {
         let mut has_found = false;
         for Shift { stop, result, heard } in self.scrub_all(at) {
             let task = Task::new("scrub", stop);
@@ -196,7 +201,7 @@ impl Keeper<'_> {
     }
 
     /// Says whether it has tried anything.
-    pub(super) fn mend_all(&self, at: &[Stop], done: &mut Done) -> Result<bool, Error> {
+    pub(super) fn mend_all(&self, at: &[PresentPlace], done: &mut Results) -> Result<bool, Error> {
         let mut has_tried = false;
         for stop in at.iter().filter(|stop| self.options.mend || !stop.is_home) {
             has_tried |= stop.needs_manifest || stop.is_readable && !stop.damaged.is_empty();
@@ -217,7 +222,7 @@ impl Keeper<'_> {
     }
 
     /// Nobody edits the manifest or `.unimac`, so those are mended in any place.
-    fn mend_own_files(&self, stop: &Stop, done: &mut Done) -> Result<(), Error> {
+    fn mend_own_files(&self, stop: &PresentPlace, done: &mut Results) -> Result<(), Error> {
         let (task, listener) = (Task::new("repair", stop), self.listener());
         let result = mend_own_files(&stop.place, self.key, &self.tree_for(stop, &[]), &listener);
         if let Some(report) = task.outcome(result, &mut done.concerns)? {

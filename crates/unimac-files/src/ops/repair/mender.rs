@@ -20,7 +20,7 @@ use crate::source::place::Place;
 use crate::transfer::assemble::carry_out;
 use crate::transfer::donors::{Needs, Sources};
 use crate::transfer::inventory::{Body, Inventory, Need, Present, Status, Wanted, Workplace};
-use crate::transfer::outcome::Fared;
+use crate::transfer::outcome::LineResult;
 use crate::transfer::plan::{Extras, Replaces, Rules, plan};
 
 /// What a long run has found waits no longer than this to be mended.
@@ -103,7 +103,7 @@ impl<'a> Mender<'a> {
     /// Whether `accept` has taken it for a damaged file by its time alone, and was plainly wrong.
     fn is_another_file(&self, pair: &Pair, judgement: &Judgement) -> bool {
         let judge = || {
-            let (line, facts) = (pair.sealed.as_ref()?, pair.facts()?);
+            let (line, facts) = (pair.recorded.as_ref()?, pair.facts()?);
             self.guesses.get(&(facts.size, facts.time?))?;
             let read = judgement.reading.as_ref()?.checked.as_ref()?.pieces();
             let has_good_piece =
@@ -131,7 +131,7 @@ impl<'a> Mender<'a> {
         }
         let findings =
             Vec::from_iter(judgement.difference.take().into_iter().chain(judgement.failure.take()));
-        match pair.sealed.zip(pair.found.and_then(|found| found.described)).filter(|_| is_due) {
+        match pair.recorded.zip(pair.found.and_then(|found| found.described)).filter(|_| is_due) {
             Some((entry, (found, _))) => {
                 let is_right = judgement.change == Change::Shape
                     && shape_difference(&entry, &found, None).is_none();
@@ -206,8 +206,8 @@ impl<'a> Mender<'a> {
             let mut troubles = BTreeMap::from_iter(
                 outcome.findings.drain(..).map(|finding| (finding.name.clone(), finding)),
             );
-            for ((line, fared), findings) in outcome.wanted().zip(findings) {
-                self.tell(&line.name, fared, findings, troubles.remove(&line.name), tally);
+            for ((line, result), findings) in outcome.wanted().zip(findings) {
+                self.tell(&line.name, result, findings, troubles.remove(&line.name), tally);
             }
             outcome
                 .old
@@ -221,19 +221,20 @@ impl<'a> Mender<'a> {
     fn tell(
         &self,
         name: &Name,
-        fared: Fared,
+        result: LineResult,
         findings: Vec<Finding>,
         trouble: Option<Finding>,
         tally: &mut Tally<'_>,
     ) {
-        let is_mendable = !matches!(fared, Fared::Failed | Fared::Impossible);
+        let is_mendable = !matches!(result, LineResult::Failed | LineResult::Impossible);
         let settled = is_mendable && !self.options.dry_run;
         let (remark, own) = match trouble {
             _ if is_mendable => (self.options.dry_run.then(|| "can be mended".into()), None),
             Some(lack @ Finding { problem: Problem::Missing, .. }) => (lack.detail, None),
-            trouble => {
-                ((fared == Fared::Impossible).then(|| "it cannot be made here".into()), trouble)
-            }
+            trouble => (
+                (result == LineResult::Impossible).then(|| "it cannot be made here".into()),
+                trouble,
+            ),
         };
         if settled {
             self.run.noticed.borrow_mut().add_good(name);

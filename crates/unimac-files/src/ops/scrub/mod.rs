@@ -139,8 +139,8 @@ pub fn scrub(
         if scrub.round_complete && run.asked.is_empty() { archive.audit(tally) } else { Ok(()) }
     })?;
     let Scrub { sweep: Sweep { read, .. }, round_bytes, round_complete, sampled, .. } = scrub;
-    if let Some((besides, near)) = against.map(Against::finish).zip(near) {
-        near.conclude(besides, &archive, Reach::Everywhere);
+    if let Some((findings, near)) = against.map(Against::finish).zip(near) {
+        near.conclude(findings, &archive, Reach::Everywhere);
     }
     let confidence =
         sampled.map(|count| if read >= total { 1.0 } else { sample::confidence(count, 0.01) });

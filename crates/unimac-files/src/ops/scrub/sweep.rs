@@ -12,7 +12,7 @@ use crate::engine::noticed::{Bad, Badness, damage_seen};
 use crate::engine::plan::checking;
 use crate::engine::suspects::Seen;
 use crate::engine::tally::Tally;
-use crate::engine::{Engine, Step, job::Job};
+use crate::engine::{Engine, Queued, job::Job};
 use crate::error::{Error, ErrorKind};
 use crate::model::filter::Filter;
 use crate::model::finding::{Finding, words_of};
@@ -109,9 +109,9 @@ impl Sweep<'_> {
                 start = end;
                 planned.set(planned.get() + if reads { len(end) } else { 0 });
                 let file = pair.content().zip(pair.facts()).filter(|_| reads);
-                let job = file.map(|(sealed, facts)| Job {
+                let job = file.map(|(recorded, facts)| Job {
                     range: first..first + len(end),
-                    ..checking(&pair, sealed, facts)
+                    ..checking(&pair, recorded, facts)
                 });
                 if let Some((against, job)) = against.zip(job.as_ref()) {
                     against.expect(&pair, job);
@@ -123,11 +123,11 @@ impl Sweep<'_> {
                     len: len(end),
                     want: wish,
                 };
-                Some(Ok(Step { item, weight, job }))
+                Some(Ok(Queued { item, weight, job }))
             })
         };
         let mut gathered = None::<Gathered>;
-        let result = engine.merge(filter, run.sealed, |merge| {
+        let result = engine.merge(filter, run.recorded, |merge| {
             let pairs = std::iter::from_fn(|| if is_cut.get() { None } else { merge.next() });
             let pairs = pairs.filter(|pair| !pair.as_ref().is_ok_and(|pair| run.passes_over(pair)));
             let steps = pairs.flat_map(|pair| {

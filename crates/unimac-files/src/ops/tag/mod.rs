@@ -30,6 +30,7 @@ use crate::parity::intake::Intake;
 use crate::records::places::Reach;
 use crate::run::archive::{Archive, Request, TreeOptions, demand_format_2};
 use crate::run::commit::commit;
+use crate::run::enclosing::enclosing;
 use crate::run::site::{Intent, Site};
 use crate::run::{Run, Survey, lost};
 use crate::source::place::Place;
@@ -146,6 +147,16 @@ impl Tag<'_> {
         let mut writer = Writer::new(&header, key)?;
         let empty = Writer::new(&header, key)?.finish()?;
         settings::warn(&site, None, &header, self.options, observer);
+        let is_nested = site.is_tree && site.has_usual_manifest();
+        if let Some((tree, _)) =
+            is_nested.then(|| enclosing(&site.data, true, self.request)).flatten()
+        {
+            observer.warning(&format!(
+                "{} lies in the tagged tree {tree}, and now becomes an archive of its own; \
+                 exclude it from that tree, or its changing records will fail the checks there",
+                site.data
+            ));
+        }
         replaces.then(|| site.demand_replaceable()).transpose()?;
         site.check_writable()?;
         let records = self.request.records(&site, header.tree, Some(&empty));

@@ -49,7 +49,7 @@ impl Tag<'_> {
             return Ok(());
         };
         records.establish()?;
-        let updated = self.parity(site, records, held)?.change_to(percent, site)?;
+        let updated = self.parity(site, records, held)?.change_to(percent, site, records)?;
         for finding in updated.findings {
             let (name, problem) = (finding.name, finding.problem);
             self.request.observer.warning(&format!("{name} is {problem}, so it got no parity"));

@@ -1,6 +1,6 @@
 //! `copy` and `repair` on random trees.
 
-use super::{Ear, World};
+use super::{Collector, World};
 use crate::engine::report::{Observer, Verdict};
 use crate::model::entry::Kind;
 use crate::model::finding::Cause;
@@ -26,7 +26,7 @@ fn a_copy_always_verifies_and_ends_up_as_its_source() {
                     &[other.place()],
                     &world.key,
                     &options,
-                    &Ear::new(patience),
+                    &Collector::new(patience),
                 )
             };
             _ = run(seed % 50);
@@ -51,7 +51,7 @@ fn a_copy_always_verifies_and_ends_up_as_its_source() {
 
 #[test]
 fn a_target_that_corrupts_what_is_written_is_caught() {
-    let (world, bad, ear) = (World::new(3), Memory::default(), Ear::new(u64::MAX));
+    let (world, bad, ear) = (World::new(3), Memory::default(), Collector::new(u64::MAX));
     bad.disk().corrupts = true;
     let report = copy(
         &world.tree.place(),

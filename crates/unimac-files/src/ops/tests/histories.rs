@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 
-use super::{Ear, PIECE, World};
+use super::{Collector, PIECE, World};
 use crate::engine::report::Verdict;
 use crate::key::Chunk;
 use crate::key::piece::PieceKey;
@@ -104,7 +104,7 @@ impl History {
         let options =
             AcceptOptions { tree, edited, missing, damaged, force: true, ..Default::default() };
         // A fifth of the runs are killed.
-        let ear = Ear::new(if rng.u8(..5) == 0 { rng.u64(..40) } else { u64::MAX });
+        let ear = Collector::new(if rng.u8(..5) == 0 { rng.u64(..40) } else { u64::MAX });
         let before = self.lines();
         let result = accept(&self.world.tree.place(), &self.world.key, &options, &ear);
         let (after, nodes) = (self.lines(), self.world.tree.disk().nodes.clone());
@@ -193,7 +193,8 @@ fn scrubs_that_are_stopped_cover_every_piece_in_each_round() {
             let mut due = pieces(&world);
             loop {
                 let bytes = Some(world.rng.u64(1..3 * PIECE as u64));
-                let ear = Ear::new(if world.rng.bool() { world.rng.u64(..30) } else { u64::MAX });
+                let ear =
+                    Collector::new(if world.rng.bool() { world.rng.u64(..30) } else { u64::MAX });
                 world.tree.disk().reads.clear();
                 let options = ScrubOptions { tree: tree.clone(), bytes, ..Default::default() };
                 let result = scrub(&world.tree.place(), &world.key, &options, &ear);

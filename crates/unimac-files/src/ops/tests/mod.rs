@@ -26,18 +26,18 @@ use crate::source::memory::{File, Memory};
 const PIECE: usize = 64 << 10;
 
 /// Keeps the findings, and cancels the run once it has been asked `patience` times.
-struct Ear {
+struct Collector {
     findings: Mutex<Vec<Finding>>,
     patience: AtomicU64,
 }
 
-impl Ear {
+impl Collector {
     fn new(patience: u64) -> Self {
         Self { findings: Mutex::default(), patience: patience.into() }
     }
 }
 
-impl Observer for Ear {
+impl Observer for Collector {
     fn found(&self, finding: Finding) {
         self.findings.lock().unwrap().push(finding);
     }

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use fastrand::Rng;
 
-use super::{Ear, PIECE};
+use super::{Collector, PIECE};
 use crate::engine::report::Verdict::{self, Differs, Intact};
 use crate::key::master::MasterKey;
 use crate::model::entry::Kind;
@@ -124,7 +124,7 @@ impl Shelf {
     }
 
     fn repair_from(&self, copies: &[&Self]) -> (Verdict, Vec<Finding>) {
-        let (copies, ear) = (copies.iter().map(|it| it.memory.place()), Ear::new(u64::MAX));
+        let (copies, ear) = (copies.iter().map(|it| it.memory.place()), Collector::new(u64::MAX));
         let copies = Vec::from_iter(copies);
         let report = repair(&self.memory.place(), &copies, &self.key, &Default::default(), &ear);
         (report.unwrap().verdict, ear.findings.into_inner().unwrap())

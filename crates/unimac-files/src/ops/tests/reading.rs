@@ -1,6 +1,5 @@
 //! Verified reads.
 
-use std::fs;
 use std::io::{self, Read, Seek, SeekFrom};
 
 use super::{PIECE, World};
@@ -18,21 +17,24 @@ fn a_read_gives_the_sealed_bytes_or_fails_and_costs_one_piece() {
     for seed in 0..40 {
         let mut world = World::new(seed);
         let tree = Tree::new(&world.tree.place(), &world.key, &Default::default()).unwrap();
-        let sealed = world.tree.disk().nodes.clone();
+        let recorded = world.tree.disk().nodes.clone();
         let Some(name) = world.pick_file() else { continue };
-        let (mut file, sealed) = (tree.open(&name).unwrap(), &sealed[&name].file().unwrap().bytes);
+        let (mut file, recorded) =
+            (tree.open(&name).unwrap(), &recorded[&name].file().unwrap().bytes);
         // The storage turns hostile after the file has been opened.
-        let bad = world.rng.usize(..sealed.len());
+        let bad = world.rng.usize(..recorded.len());
         if let Some(Kind::File(stored)) = world.tree.disk().nodes.get_mut(&name) {
             stored.bytes[bad] ^= 1;
         }
         for _ in 0..10 {
-            let (at, mut buffer) = (world.rng.usize(..sealed.len()), [0; 100]);
-            file.seek(SeekFrom::End(at as i64 - sealed.len() as i64)).unwrap();
+            let (at, mut buffer) = (world.rng.usize(..recorded.len()), [0; 100]);
+            file.seek(SeekFrom::End(at as i64 - recorded.len() as i64)).unwrap();
             world.tree.disk().reads.clear();
             match file.read(&mut buffer) {
                 Ok(read) => assert!(
-                    read > 0 && buffer[..read] == sealed[at..][..read] && at / PIECE != bad / PIECE
+                    read > 0
+                        && buffer[..read] == recorded[at..][..read]
+                        && at / PIECE != bad / PIECE
                 ),
                 Err(error) => {
                     assert!(
@@ -92,6 +94,8 @@ fn reading_ahead_begins_at_the_third_piece_and_changes_no_result() {
 #[cfg(unix)]
 #[test]
 fn links_are_followed_as_they_were_sealed_and_only_inside_the_tree() {
+    use std::fs;
+
     let (folder, key) = (tempfile::tempdir().unwrap(), MasterKey::generate().unwrap());
     let path = |name: &str| folder.path().join(name);
     let content = "weights ".repeat(PIECE);

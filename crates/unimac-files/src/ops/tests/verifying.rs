@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZero;
 use std::ops::Range;
 
-use super::{Ear, PIECE, World};
+use super::{Collector, PIECE, World};
 use crate::engine::report::Verdict;
 use crate::error::ErrorKind;
 use crate::model::entry::Kind;
@@ -85,7 +85,7 @@ fn verify_finds_what_the_model_does_and_an_update_seals_it() {
         let expected = model(&old, &world.tree.disk());
 
         let (place, ear, threads) =
-            (world.tree.place(), Ear::new(u64::MAX), NonZero::new(world.rng.usize(1..5)));
+            (world.tree.place(), Collector::new(u64::MAX), NonZero::new(world.rng.usize(1..5)));
         let report =
             verify(&place, &world.key, &VerifyOptions { threads, ..Default::default() }, &ear)
                 .unwrap();
@@ -133,7 +133,7 @@ fn an_unreadable_piece_keeps_its_error_and_one_reader_reads_in_order_once() {
     assert!(files.len() > 2 && world.tree.disk().reads == files);
 
     world.with_file(|file, _| file.bad_byte = Some(0));
-    let ear = Ear::new(u64::MAX);
+    let ear = Collector::new(u64::MAX);
     assert_eq!(
         tag(&world.tree.place(), &world.key, &options, &ear).unwrap().verdict,
         Verdict::Incomplete

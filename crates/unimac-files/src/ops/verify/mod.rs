@@ -14,6 +14,7 @@ use crate::engine::noticed::Badness;
 use crate::engine::plan::{Purpose, plan};
 use crate::engine::remote::Workers;
 use crate::engine::report::{Observer, Report};
+use crate::engine::skim;
 use crate::engine::tally::Tally;
 use crate::error::{Error, ErrorKind};
 use crate::key::master::MasterKey;
@@ -79,6 +80,7 @@ pub fn verify(
     let against = near.as_ref().map(|near| near.against(&run, observer));
     let mut engine = run.engine();
     engine.workers = against.as_ref().map(|against| against as _).or(options.workers);
+    engine.skims = options.cached && engine.workers.is_none() && skim::suits(run.manifest());
     if run.asked.is_empty() {
         observer.expects(run.manifest().bytes);
     }
@@ -116,8 +118,8 @@ pub fn verify(
         }
         survey.check(tally, data)
     });
-    if let Some((besides, near)) = against.map(Against::finish).zip(near) {
-        near.conclude(besides, &archive, Reach::StateOnly);
+    if let Some((findings, near)) = against.map(Against::finish).zip(near) {
+        near.conclude(findings, &archive, Reach::StateOnly);
     }
     report
 }
@@ -173,11 +175,11 @@ fn salvaged(site: &Site, key: &MasterKey, observer: &dyn Observer) -> Result<Man
 pub(super) fn collect(run: &Run<'_>, strays: &mut Strays, pair: &Pair, judgement: &Judgement) {
     // No file system has such paths or links, and many of them would fill the memory.
     let target = pair
-        .sealed
+        .recorded
         .as_ref()
-        .map_or(0, |sealed| if let Kind::Link(to) = &sealed.kind { to.len() } else { 0 });
+        .map_or(0, |recorded| if let Kind::Link(to) = &recorded.kind { to.len() } else { 0 });
     let schemes = run.hasher.schemes;
-    let is_worth_it = run.sealed.is_some()
+    let is_worth_it = run.recorded.is_some()
         && schemes.check == schemes.fresh
         && schemes.check.piece_size.is_some();
     if is_worth_it && pair.name().as_bytes().len().max(target) <= 4096 {

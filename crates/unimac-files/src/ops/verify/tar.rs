@@ -5,6 +5,7 @@
 
 mod input;
 mod pass;
+mod records;
 
 use std::collections::BTreeMap;
 use std::io;
@@ -56,11 +57,14 @@ pub fn verify_tar(
     let mut tally = run.tally();
     tally.report.authenticated = run.manifest().seal.is_some();
     tally.run(|tally| {
-        let held = held.map_or_else(|| read(&mut input, &run), Ok)?;
+        let mut held = held.map_or_else(|| read(&mut input, &run), Ok)?;
         let top = match &held.manifest {
             Some((name, _)) => name.parent(),
             None => top_folder(&held.members, &run)?,
         };
+        if run.asked.is_empty() && !options.salvage {
+            std::mem::take(&mut held.records).audit(&top, &held.members, &opened, tally)?;
+        }
         let (members, faults) = seen_from(&top, held, &run);
         judge(&run, members, tally)?;
         faults.into_iter().for_each(|fault| tally.tell(fault));
@@ -192,9 +196,11 @@ fn judge(
         let pair = pair?;
         let reading = pair.facts().map(|facts| {
             let (job, tags) = (Job::new(pair.name(), facts), members[pair.name()].1.clone());
-            let fresh = tags.clone().filter(|_| pair.sealed.is_none());
+            let fresh = tags.clone().filter(|_| pair.recorded.is_none());
             match (&tags, pair.content()) {
-                (Some(Tags::Whole { .. }), Some(sealed)) if tags.as_ref() != Some(&sealed.tags) => {
+                (Some(Tags::Whole { .. }), Some(recorded))
+                    if tags.as_ref() != Some(&recorded.tags) =>
+                {
                     Reading::failed(
                         &job,
                         Fault::File(io::Error::other(
@@ -207,7 +213,7 @@ fn judge(
         });
         if !run.passes_over(&pair) {
             let mut judgement = run.judge(&run.filter).judge(&pair, reading);
-            judgement.bytes *= u64::from(pair.sealed.is_some());
+            judgement.bytes *= u64::from(pair.recorded.is_some());
             super::collect(run, &mut strays, &pair, &judgement);
             tally.add(&pair, &mut judgement, false);
         }

@@ -46,11 +46,13 @@ pub struct Catalogue {
     /// Whether the percentage has its record, and whether the index lists just these groups.
     pub has_setting: bool,
     pub has_index: bool,
+    /// The place was given parity, and nothing here says so any more.
+    pub is_lost: bool,
     /// The paths of what a killed run has left.
     pub drafts: Vec<String>,
 }
 
-fn is_group(path: &str) -> bool {
+pub fn is_group(path: &str) -> bool {
     let base = path.strip_prefix(PARITY).and_then(|rest| rest.strip_prefix('/'));
     base.is_some_and(|base| Id::<16>::parse(base.as_bytes()).is_some())
 }

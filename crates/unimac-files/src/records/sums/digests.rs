@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 
 use super::DIGESTS;
 use crate::engine::job::{Job, Reading, Schemes, Sink, Tap};
-use crate::engine::{Engine, Hasher, Step, threads_for};
+use crate::engine::{Engine, Hasher, Queued, threads_for};
 use crate::error::Error;
 use crate::key::Chunk;
 use crate::manifest::Manifest;
@@ -23,15 +23,15 @@ use crate::state::digest;
 
 /// Stands for all the tags of a file.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Print(Id<16>);
+pub struct Fingerprint(Id<16>);
 
-impl Print {
+impl Fingerprint {
     pub fn of(tags: &Tags) -> Self {
         Self(Id(digest(&[tags.pieces().as_flattened()])))
     }
 }
 
-type Filed = (Print, Id<32>);
+type Filed = (Fingerprint, Id<32>);
 
 /// The digests that this run has made.
 #[derive(Default)]
@@ -63,7 +63,7 @@ impl Sink for (&Fresh, Sha256) {
         let (fresh, hash) = *self;
         let tags = reading.fresh.as_ref().or(reading.checked.as_ref());
         let tags = tags.filter(|_| reading.fault.is_none());
-        let filed = tags.map(|tags| (Print::of(tags), Id(hash.finalize().into())));
+        let filed = tags.map(|tags| (Fingerprint::of(tags), Id(hash.finalize().into())));
         fresh.0.lock().expect("no holder panics").extend(filed);
     }
 }
@@ -94,11 +94,11 @@ impl Digests {
         self.0.dedup();
     }
 
-    fn position(&self, print: Print) -> Option<usize> {
+    fn position(&self, print: Fingerprint) -> Option<usize> {
         self.0.binary_search_by_key(&print, |filed| filed.0).ok()
     }
 
-    pub fn get(&self, print: Print) -> Option<Id<32>> {
+    pub fn get(&self, print: Fingerprint) -> Option<Id<32>> {
         Some(self.0[self.position(print)?].1)
     }
 
@@ -113,10 +113,10 @@ impl Digests {
         let schemes = Schemes { check: scheme, fresh: scheme };
         let hasher = Hasher::new(&[records.envelope.key], schemes, threads_for(tree, None))?;
         let step = |Entry { name, kind, .. }: Entry| {
-            let content = kind.file().filter(|it| self.get(Print::of(&it.tags)).is_none())?;
+            let content = kind.file().filter(|it| self.get(Fingerprint::of(&it.tags)).is_none())?;
             let facts = tree.describe(&name).ok()?.0.file()?.clone();
             let job = records.fresh_digests.tap(Job::new(&name, &facts));
-            (facts.size == content.size).then_some(Step { item: (), weight: 0, job: Some(job) })
+            (facts.size == content.size).then_some(Queued { item: (), weight: 0, job: Some(job) })
         };
         let steps = manifest.entries().filter_map(|line| line.map(step).transpose());
         Engine::new(tree, &own.place, &hasher, records.observer).read(steps, |(), _| Ok(()))?;
@@ -133,7 +133,8 @@ impl Digests {
     ) -> Result<(), Error> {
         let mut is_needed = vec![false; self.0.len()];
         for line in manifest.entries() {
-            let position = line?.kind.file().and_then(|it| self.position(Print::of(&it.tags)));
+            let position =
+                line?.kind.file().and_then(|it| self.position(Fingerprint::of(&it.tags)));
             position.into_iter().for_each(|position| is_needed[position] = true);
         }
         let needed = self.0.iter().zip(is_needed).filter(|(_, is_needed)| *is_needed);

@@ -8,7 +8,7 @@ pub mod sign;
 
 use std::io::{self, BufRead};
 
-use digests::{Digests, Print};
+use digests::{Digests, Fingerprint};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -184,7 +184,7 @@ impl Sums {
         let mut out = Spooling::new();
         for line in manifest.entries() {
             let line = line?;
-            match line.kind.file().map(|content| digests.get(Print::of(&content.tags))) {
+            match line.kind.file().map(|content| digests.get(Fingerprint::of(&content.tags))) {
                 Some(Some(digest)) => {
                     self.listed += 1;
                     out.write(&gnu_line(&digest.0, line.name.as_bytes()))?;

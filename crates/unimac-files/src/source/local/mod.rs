@@ -1,5 +1,6 @@
 //! A folder or a file on this machine.
 
+mod ahead;
 mod change;
 mod disk;
 mod draft;
@@ -185,6 +186,23 @@ impl Source for Local {
             None => children.extend(names.into_iter().map(describe)),
         }
         Ok(children)
+    }
+
+    #[cfg(unix)]
+    fn skim(&self, name: &Name) -> io::Result<Vec<Child>> {
+        use crate::model::entry::Facts;
+
+        if self.storages.root.is_far {
+            return self.list(name);
+        }
+        let folder = self.folder(name.as_bytes())?;
+        let unasked =
+            || (Kind::File(Facts { size: Facts::UNASKED_SIZE, ..Facts::default() }), None);
+        let child = |(name, is_file): (Box<[u8]>, bool)| {
+            let described = if is_file { Ok(unasked()) } else { self.describe_in(&folder, &name) };
+            (name, described)
+        };
+        Ok(folder.entries()?.into_iter().map(child).collect())
     }
 
     fn reader(&self) -> Box<dyn Reader + '_> {

@@ -4,8 +4,10 @@
 use std::fs::File;
 use std::ops::Range;
 
+use super::ahead::Ahead;
 use super::opened::{LEAST_DIRECT_BUFFER, Opened, find_holes};
 use super::{Cursor, Local, sys};
+use crate::key::Chunk;
 use crate::model::entry::Facts;
 use crate::model::name::Name;
 use crate::source::buffer::{Buffer, CACHED};
@@ -23,6 +25,7 @@ pub struct LocalReader<'a> {
     buffer: Buffer,
     /// The last file, which serves for its next pieces too.
     last: Option<(Name, Facts, Opened)>,
+    ahead: Ahead,
 }
 
 impl<'a> LocalReader<'a> {
@@ -30,7 +33,7 @@ impl<'a> LocalReader<'a> {
         let direct =
             (DIRECT_BUFFERS / source.readers.next_power_of_two().max(2)).max(LEAST_DIRECT_BUFFER);
         let buffer = Buffer::new(if source.access.from_disk { direct } else { CACHED });
-        Self { source, cursor: Cursor::default(), buffer, last: None }
+        Self { source, cursor: Cursor::default(), buffer, last: None, ahead: Ahead::default() }
     }
 
     fn open(&mut self, name: &Name, facts: &Facts) -> Result<(&mut Opened, &mut [u8]), Fault> {
@@ -66,6 +69,18 @@ impl<'a> LocalReader<'a> {
 }
 
 impl Reader for LocalReader<'_> {
+    fn foresee(&mut self, files: &mut dyn Iterator<Item = (&Name, &Facts)>) {
+        let Local { access, storages, max_readers, .. } = self.source;
+        if access.from_disk && storages.root.honours_direct {
+            let mut ahead = std::mem::take(&mut self.ahead);
+            // That is a sixth of the files that may be open.
+            ahead.fill(files, *max_readers, |name, facts| {
+                self.open_anew(name, facts).ok().filter(|it| it.is_direct && !it.stays_cached)
+            });
+            self.ahead = ahead;
+        }
+    }
+
     fn read(
         &mut self,
         name: &Name,
@@ -73,6 +88,11 @@ impl Reader for LocalReader<'_> {
         range: Range<u64>,
         take: &mut Take<'_>,
     ) -> Result<(), Fault> {
+        if let Some(bytes) = self.ahead.take(name, facts) {
+            // It has been confirmed already.
+            self.last = None;
+            return take(Chunk::Data(&bytes[range.start as usize..range.end as usize]));
+        }
         let storages = &self.source.storages;
         let (opened, buffer) = self.open(name, facts)?;
         let mut result = if !facts.sparse {

@@ -47,3 +47,45 @@ fn holes_that_are_found_by_reading_stand_for_the_same_bytes() {
     assert_eq!(bytes, [&[0; 200_000][..], b"between", &[0; 799_994]].concat());
     assert_eq!(in_holes, 14 << 16);
 }
+
+#[test]
+fn files_that_are_read_together_fare_as_they_do_alone() {
+    let (tree, mut rng) = (tempfile::tempdir().unwrap(), fastrand::Rng::with_seed(1));
+    let store = |from_disk| {
+        Local::new(
+            Root::open(tree.path()).unwrap().unwrap(),
+            Access { from_disk, ..Access::default() },
+        )
+    };
+    let (cached, direct) = (store(false), store(true));
+    let files = Vec::from_iter((0..400).map(|number| {
+        let path = tree.path().join(number.to_string());
+        let len = [0, 4096, rng.usize(..9000), rng.usize(..70_000)][rng.usize(..4)];
+        fs::write(&path, Vec::from_iter(std::iter::repeat_with(|| rng.u8(..)).take(len))).unwrap();
+        let name = name(&number.to_string());
+        let Kind::File(facts) = cached.describe(&name).unwrap().0 else { panic!() };
+        match rng.u8(..20) {
+            0 => fs::remove_file(&path).unwrap(),
+            1 => fs::write(&path, vec![1; len + 1]).unwrap(),
+            2 => fs::write(&path, vec![1; len / 2]).unwrap(),
+            _ => {}
+        }
+        (name, facts)
+    }));
+    let mut readers = [cached.reader(), direct.reader()];
+    // Some that were foreseen are never asked for.
+    for index in (0..files.len()).filter(|index| index % 37 != 5) {
+        let [alone, together] = readers.each_mut().map(|reader| {
+            let ((name, facts), mut bytes) = (&files[index], Vec::<u8>::new());
+            reader.foresee(&mut files[index..].iter().map(|(name, facts)| (name, facts)));
+            let read = reader.read(name, facts, 0..facts.size, &mut |chunk| {
+                chunk.slices().for_each(|slice| bytes.extend(slice));
+                Ok(())
+            });
+            read.and_then(|()| reader.confirm(facts))
+                .map(|()| bytes)
+                .map_err(|it| format!("{it:?}"))
+        });
+        assert!(alone == together, "{index}");
+    }
+}

@@ -9,7 +9,7 @@ use std::io;
 use std::sync::Arc;
 
 use super::inventory::Workplace;
-use crate::engine::Step;
+use crate::engine::Queued;
 use crate::engine::job::Job;
 use crate::engine::report::Observer;
 use crate::error::Error;
@@ -174,7 +174,7 @@ impl Batch {
         let steps = self.files.into_iter().map(|(index, closed)| {
             let job = Job::new(closed.draft.as_ref().unwrap_or(&closed.to.name), &closed.facts);
             let job = Some(job).filter(|_| !place.folder.target.is_cold(&closed.to.name));
-            Ok(Step { item: (index, closed), weight: 0, job })
+            Ok(Queued { item: (index, closed), weight: 0, job })
         });
         place.with_engine(|engine| {
             engine.read(steps, |(index, mut closed), reading| {

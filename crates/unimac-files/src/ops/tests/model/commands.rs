@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::site::{Site, scratch};
-use super::{BUCKET, Life, SOURCE};
+use super::{BUCKET, SOURCE, Scenario};
 use crate::engine::report::{Report, Verdict};
 use crate::error::{Error, ErrorKind};
 use crate::ops::accept::{AcceptOptions, accept};
@@ -16,7 +16,7 @@ use crate::ops::repair::{RepairOptions, repair};
 use crate::ops::restore::{RestoreOptions, When, restore};
 use crate::ops::scrub::{ScrubOptions, scrub};
 use crate::ops::tag::{Accept, TagOptions, tag};
-use crate::ops::tests::Ear;
+use crate::ops::tests::Collector;
 use crate::ops::verify::{VerifyOptions, verify};
 use crate::run::archive::TreeOptions;
 use crate::source::place::Place;
@@ -24,7 +24,7 @@ use crate::source::place::Place;
 /// A run's options, and how it is stopped.
 struct Setting {
     tree: TreeOptions,
-    ear: Ear,
+    ear: Collector,
     words: String,
 }
 
@@ -32,7 +32,7 @@ fn brief(result: Result<Report, Error>) -> Result<Verdict, Error> {
     result.map(|report| report.verdict)
 }
 
-impl Life {
+impl Scenario {
     fn plain(&mut self) -> TreeOptions {
         let state = self.machines.get(self.rng.usize(..5) / 2).map(|folder| folder.path().into());
         TreeOptions { state, ..TreeOptions::default() }
@@ -48,7 +48,7 @@ impl Life {
             format!("{only:?}{}", ["(killed)", "(stopped)"].get(fate as usize).unwrap_or(&""));
         Setting {
             tree: TreeOptions { only, ..self.plain() },
-            ear: Ear::new(if fate == 1 { 4 * after } else { u64::MAX }),
+            ear: Collector::new(if fate == 1 { 4 * after } else { u64::MAX }),
             words,
         }
     }
@@ -86,6 +86,7 @@ impl Life {
             self.forgive_strays_in(to);
             let Setting { tree, ear, words } = self.setting(from, to);
             let options = CopyOptions {
+                storage_class: None,
                 tree,
                 delete: self.rng.bool(),
                 force: self.rng.u8(..6) == 0,
@@ -101,7 +102,7 @@ impl Life {
         from: usize,
         to: usize,
         options: &CopyOptions,
-        ear: &Ear,
+        ear: &Collector,
     ) -> Result<Verdict, Error> {
         let copies = [self.sites[to].place.clone()];
         brief(
@@ -187,7 +188,7 @@ impl Life {
     pub fn verify(&mut self, site: usize) -> Report {
         let (options, ear) = (
             VerifyOptions { state: self.plain().state, ..VerifyOptions::default() },
-            Ear::new(u64::MAX),
+            Collector::new(u64::MAX),
         );
         let report = verify(&self.sites[site].place, &self.key, &options, &ear);
         self.story.push(format!("verify {site}: {:?}", ear.findings.into_inner().unwrap()));
@@ -222,7 +223,7 @@ impl Life {
                 brief(accept(&life.sites[SOURCE].place, &life.key, &options, &()))
             });
             self.mend(SOURCE);
-            let ear = Ear::new(u64::MAX);
+            let ear = Collector::new(u64::MAX);
             let report =
                 verify(&self.sites[SOURCE].place, &self.key, &VerifyOptions::default(), &ear)
                     .unwrap();
@@ -269,7 +270,7 @@ impl Life {
             CopyOptions { tree: self.plain(), delete: true, ..CopyOptions::default() };
         let mut run = |life: &mut Self, force| {
             options.force = force;
-            let ear = Ear::new(u64::MAX);
+            let ear = Collector::new(u64::MAX);
             let verdict = life.command(format!("last copy {copy} {force}"), |life| {
                 life.copy_once(SOURCE, copy, &options, &ear)
             });

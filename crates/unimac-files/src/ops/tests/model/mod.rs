@@ -30,7 +30,7 @@ use crate::ops::tag::{TagOptions, tag};
 const SOURCE: usize = 0;
 const BUCKET: usize = 3;
 
-struct Life {
+struct Scenario {
     rng: Rng,
     key: MasterKey,
     pieces: PieceKey,
@@ -44,7 +44,7 @@ struct Life {
     story: Vec<String>,
 }
 
-impl Life {
+impl Scenario {
     fn new(seed: u64, sites: [Site; 4]) -> Self {
         let key = MasterKey::parse(format!("unimac-key-1:{seed:064}").as_bytes()).unwrap();
         let mut life = Self {
@@ -137,7 +137,7 @@ impl Life {
     }
 }
 
-impl Drop for Life {
+impl Drop for Scenario {
     fn drop(&mut self) {
         if std::thread::panicking() {
             eprintln!("{}", self.story.join("\n"));
@@ -154,7 +154,7 @@ fn seeds(usual: u64) -> std::ops::Range<u64> {
 #[test]
 fn nothing_is_lost_and_no_rot_is_recorded_in_memory() {
     for seed in seeds(40) {
-        Life::new(seed, [false, false, false, true].map(Site::in_memory)).live(60);
+        Scenario::new(seed, [false, false, false, true].map(Site::in_memory)).live(60);
     }
 }
 
@@ -162,6 +162,6 @@ fn nothing_is_lost_and_no_rot_is_recorded_in_memory() {
 #[cfg(unix)]
 fn nothing_is_lost_and_no_rot_is_recorded_in_folders() {
     for seed in seeds(40).step_by(7) {
-        Life::new(seed, [(); 4].map(|()| Site::in_folder())).live(60);
+        Scenario::new(seed, [(); 4].map(|()| Site::in_folder())).live(60);
     }
 }

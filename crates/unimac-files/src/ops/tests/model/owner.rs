@@ -1,13 +1,13 @@
 //! What the owner does to the files, and what the disks do.
 
 use super::site::name;
-use super::{Life, PIECE};
+use super::{PIECE, Scenario};
 use crate::model::entry::{Facts, Kind};
 use crate::model::name::Name;
 use crate::model::time::Time;
 use crate::source::Attributes;
 
-impl Life {
+impl Scenario {
     fn now(&mut self) -> Option<Time> {
         self.clock += 10;
         Some(Time { seconds: self.clock, nanos: self.nanos })

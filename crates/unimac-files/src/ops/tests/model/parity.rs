@@ -1,6 +1,6 @@
 //! What parity promises at the end of a life.
 
-use super::Life;
+use super::Scenario;
 use super::site::{name, scratch};
 use crate::engine::report::Verdict;
 use crate::ops::parity::parity_state;
@@ -8,7 +8,7 @@ use crate::ops::repair::{RepairOptions, repair};
 use crate::run::archive::TreeOptions;
 use crate::source::salvage::SECTOR;
 
-impl Life {
+impl Scenario {
     /// A place that has parity is fully protected, though nobody has asked for that since it last changed.
     pub fn burst(&mut self, index: usize) {
         let site = &self.sites[index];

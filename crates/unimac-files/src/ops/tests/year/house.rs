@@ -17,13 +17,13 @@ pub const PHOTO: usize = 64;
 static PLUGGED: Mutex<BTreeMap<String, Memory>> = Mutex::new(BTreeMap::new());
 
 /// An address with a suffix, and whatever disk is there when it is opened.
-struct Bay {
+struct MountPoint {
     address: String,
     url: String,
 }
 
 pub fn bay(address: &str) -> Place {
-    remote(Arc::new(Bay { address: address.into(), url: address.into() }))
+    remote(Arc::new(MountPoint { address: address.into(), url: address.into() }))
 }
 
 pub fn plug(address: &str, disk: Option<&Memory>) {
@@ -32,13 +32,13 @@ pub fn plug(address: &str, disk: Option<&Memory>) {
     plugged.extend(disk.map(|disk| (address.into(), disk.clone())));
 }
 
-impl Bay {
+impl MountPoint {
     fn disk(&self) -> io::Result<Memory> {
         Ok(PLUGGED.lock().unwrap().get(&self.address).cloned().ok_or(io::ErrorKind::NotFound)?)
     }
 }
 
-impl Store for Bay {
+impl Store for MountPoint {
     fn url(&self) -> &str {
         &self.url
     }

@@ -5,6 +5,7 @@ use std::io::{self, Read, Write};
 
 use tempfile::NamedTempFile;
 
+use super::records::Spooled;
 use crate::engine::Hasher;
 use crate::engine::job::Job;
 use crate::engine::report::Observer;
@@ -38,6 +39,7 @@ pub struct Held {
     pub faults: Vec<Finding>,
     /// The manifest at the archive's root, or else the first one in a top folder, if one was sought.
     pub manifest: Option<(Name, NamedTempFile)>,
+    pub records: Spooled,
 }
 
 fn name_of(path: &[u8]) -> Option<Name> {
@@ -133,10 +135,13 @@ impl<'a> Pass<'a> {
             .then(NamedTempFile::new)
             .transpose()
             .map_err(Fault::File)?;
+        let mut record = self.held.records.file_for(name, facts).map_err(Fault::File)?;
         let reading = self.hasher.tag(&job, |take| {
             content(&mut |chunk| {
                 self.observer.progress(chunk.size());
-                if let Some(copy) = &mut copy {
+                if let Some(copy) =
+                    copy.as_mut().map(NamedTempFile::as_file_mut).or(record.as_mut())
+                {
                     chunk
                         .slices()
                         .try_for_each(|bytes| copy.write_all(bytes))

@@ -1,5 +1,10 @@
 //! What differs between operating systems. Each side offers the same names.
 
+#[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+#[allow(unsafe_code)]
+mod linux_ring;
+#[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+pub use linux_ring::Ring;
 #[cfg(unix)]
 mod unix_file;
 #[cfg(unix)]
@@ -22,6 +27,21 @@ use std::fs::{File, TryLockError};
 use std::time::{Duration, Instant};
 
 use crate::source::Fault;
+
+/// Only Linux takes many reads in one call.
+#[cfg(not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))))]
+pub enum Ring {}
+
+#[cfg(not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))))]
+impl Ring {
+    pub fn new(_entries: usize) -> Option<Self> {
+        None
+    }
+
+    pub fn read(self, _: &mut [(&File, &mut [u8])]) -> Option<(Self, Vec<Option<usize>>)> {
+        match self {}
+    }
+}
 
 /// Fills `buffer`. A file that ends before that has changed.
 pub fn read_exact_at(file: &File, buffer: &mut [u8], offset: u64) -> Result<(), Fault> {

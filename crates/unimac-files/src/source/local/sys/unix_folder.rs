@@ -59,13 +59,18 @@ impl Folder {
     }
 
     pub fn names(&self) -> io::Result<Vec<Box<[u8]>>> {
-        let mut names = Vec::new();
+        Ok(self.entries()?.into_iter().map(|(name, _)| name).collect())
+    }
+
+    /// Each name, and whether the folder itself says that it is a regular file's.
+    pub fn entries(&self) -> io::Result<Vec<(Box<[u8]>, bool)>> {
+        let mut entries = Vec::new();
         for entry in Dir::new(self.reopen()?)? {
             let entry = entry?;
-            let name = entry.file_name().to_bytes();
-            names.extend((name != b"." && name != b"..").then(|| name.into()));
+            let (name, is_file) = (entry.file_name().to_bytes(), entry.file_type().is_file());
+            entries.extend((name != b"." && name != b"..").then(|| (name.into(), is_file)));
         }
-        Ok(names)
+        Ok(entries)
     }
 
     pub fn describe(&self, name: &[u8]) -> io::Result<Described> {

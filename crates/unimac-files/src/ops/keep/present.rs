@@ -10,7 +10,7 @@ use crate::run::parts::first_unrecorded;
 use crate::source::local::Access;
 use crate::source::place::Place;
 
-pub struct Stop {
+pub struct PresentPlace {
     pub id: String,
     pub place: Place,
     /// It is the place that was named, and that the others are copies of.
@@ -32,7 +32,7 @@ pub struct Stop {
 }
 
 /// With `deletes`, a copy that keeps deleted files is not up to date.
-pub fn stops(survey: &Survey<'_>, deletes: bool) -> Vec<Stop> {
+pub fn present_places(survey: &Survey<'_>, deletes: bool) -> Vec<PresentPlace> {
     let (home, ours) = (survey.places[0].id, &survey.archive.manifest);
     let setting = survey.archive.records.sums_setting(&[]);
     let stop = |known @ Known { id, holding, checks, lineage, visit }: &Known<'_>| {
@@ -40,13 +40,14 @@ pub fn stops(survey: &Survey<'_>, deletes: bool) -> Vec<Stop> {
         let flaw = visit.manifest.as_ref().err().map(|error| error.kind());
         let has_sums =
             || visit.manifest.as_ref().is_ok_and(|it| visit.records.has_sums(it, setting.as_ref()));
+        let has_parity = || visit.parity(survey.archive.request).is_none_or(|it| it.is_current);
         let is_due = *id != home
             && *lineage != Lineage::Ahead
-            && !(is_current(known, ours, deletes) && has_sums());
+            && !(is_current(known, ours, deletes) && has_sums() && has_parity());
         let is_far = visit.site.root.source(Access::default()).far().is_some();
         let against = Some(survey.archive.site.data.clone())
             .filter(|near| is_far && matches!(near, Place::Path(_)));
-        Some(Stop {
+        Some(PresentPlace {
             id: id.to_string(),
             place: visit.site.data.clone(),
             is_home: *id == home,
