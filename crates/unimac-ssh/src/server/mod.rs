@@ -13,7 +13,7 @@ use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::sync::{Arc, Mutex};
 use std::thread::{self, Scope};
 
-use answers::Answerer;
+use answers::{Answerer, Asked};
 use changes::Changes;
 use guard::Guard;
 use paths::Bases;
@@ -21,7 +21,10 @@ use paths::Bases;
 use crate::wire::{self, Base, Header, LONGEST_REQUEST, Question, Reply, Request, VERSION};
 
 /// The questions that may wait for a thread, in each of the two queues.
-const QUEUE: usize = 256;
+const QUEUE: usize = 512;
+/// So many challenges about small files are read together, and answered in one write.
+const BATCH: usize = 64;
+const SMALL: u64 = 64 << 10;
 const LISTERS: usize = 4;
 const MOST_READERS: usize = 8;
 
@@ -94,8 +97,6 @@ impl<R: Read, W: Write> Read for Flushing<'_, R, W> {
     }
 }
 
-type Asked = (u32, Base, Question);
-
 struct Server<'scope, 'env, W> {
     scope: &'scope Scope<'scope, 'env>,
     bases: &'env Bases,
@@ -148,7 +149,7 @@ impl<W: Write + Send> Server<'_, '_, W> {
             None => self.start(LISTERS)?,
         };
         let queue = self.queues[usize::from(reads)].insert(queue);
-        queue.send((number, base, question.clone())).map_err(io::Error::other)
+        queue.send(Asked { number, base, question: question.clone() }).map_err(io::Error::other)
     }
 
     fn start(&self, threads: usize) -> io::Result<SyncSender<Asked>> {
@@ -164,20 +165,26 @@ impl<W: Write + Send> Server<'_, '_, W> {
     }
 }
 
+/// Waits for a question, and takes those behind it too while each is quickly answered.
+fn next_batch(queue: &Mutex<Receiver<Asked>>) -> Option<Vec<Asked>> {
+    let is_quick = |asked: &Asked| matches!(&asked.question, Question::Challenge { span, .. } if span.size < SMALL);
+    let queue = queue.lock().expect("no holder panics");
+    let mut batch = vec![queue.recv().ok()?];
+    while batch.len() < BATCH
+        && batch.last().is_some_and(is_quick)
+        && let Ok(next) = queue.try_recv()
+    {
+        batch.push(next);
+    }
+    Some(batch)
+}
+
 fn answer_all(queue: &Mutex<Receiver<Asked>>, mut answerer: Answerer<'_>, to: &Output<impl Write>) {
-    let next = || queue.lock().expect("no holder panics").recv().ok();
-    let mut payload = Vec::new();
-    while let Some((number, base, question)) = next() {
-        if to.is_over.load(Relaxed) {
-            continue;
+    while let Some(batch) = next_batch(queue) {
+        if !to.is_over.load(Relaxed) {
+            answerer.answer_all(&batch, |number, reply, payload| to.add(number, reply, payload));
+            // The thread that reads the requests meets the same error.
+            _ = to.flush();
         }
-        payload.clear();
-        payload.shrink_to(LONGEST_REQUEST);
-        match answerer.answer(base, &question, &mut payload) {
-            Ok(reply) => to.add(number, &reply, &payload),
-            Err(failure) => to.add(number, &Reply::Failed(failure), &[]),
-        }
-        // The thread that reads the requests meets the same error.
-        _ = to.flush();
     }
 }

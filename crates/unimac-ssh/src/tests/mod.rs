@@ -2,6 +2,7 @@
 #![cfg(unix)]
 
 mod clients;
+mod frozen;
 mod servers;
 
 use std::collections::HashMap;
