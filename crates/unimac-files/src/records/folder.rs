@@ -152,11 +152,15 @@ impl RecordFolder {
     pub fn make(&self, path: &str) -> io::Result<()> {
         let name = self.name(path);
         let mut folders = name.folders().chain([name.clone()]);
-        let keeps_folders = self.target.abilities().keeps_entries;
-        if keeps_folders {
-            folders.try_for_each(|folder| self.target.make_folder(&folder))
-        } else {
-            Ok(())
+        match self.target.far() {
+            Some(far) => {
+                let folders = Vec::from_iter(folders);
+                far.make_folders(&Vec::from_iter(folders.iter().map(|it| (it, None))))
+                    .into_iter()
+                    .collect()
+            }
+            None if !self.target.abilities().keeps_entries => Ok(()),
+            None => folders.try_for_each(|folder| self.target.make_folder(&folder)),
         }
     }
 

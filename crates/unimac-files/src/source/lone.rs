@@ -81,7 +81,7 @@ impl Far for Lone {
 
     /// A single file has no lines for folders.
     fn make_folders(&self, folders: &[(&Name, Option<u16>)]) -> Vec<io::Result<()>> {
-        folders.iter().map(|_| Err(io::ErrorKind::NotADirectory.into())).collect()
+        folders.iter().map(|(name, _)| self.make_folder(name)).collect()
     }
 }
 

@@ -395,18 +395,22 @@ impl<'a> Writer<'a> {
     }
 
     fn settle(&mut self) -> Result<(), Error> {
-        std::mem::take(&mut self.batch).settle(self.place, |index, result| match result {
+        let mut batch = std::mem::take(&mut self.batch);
+        let settled = batch.settle(self.place, |index, result| match result {
             Ok(content) => {
                 self.outcome.plan.inventory.wanted[index].entry.kind = Kind::File(content);
                 self.outcome.results[index] = LineResult::Written;
             }
             Err(finding) => self.tell(finding),
-        })
+        });
+        self.batch = batch;
+        settled
     }
 
     /// Deletes, and makes all that was done durable.
     pub fn finish(mut self) -> Result<Outcome, Error> {
-        self.settle().and_then(|()| self.go_on())?;
+        // The second call waits for what the first has begun.
+        self.settle().and_then(|()| self.settle()).and_then(|()| self.go_on())?;
         let target = self.target();
         self.ballast.take().iter().for_each(|ballast| _ = target.remove(ballast, false));
         self.set_aside(&[Fate::Deleted])?;

@@ -256,8 +256,13 @@ impl Tree {
             draft.write(Chunk::Data(&bytes))?;
         }
         let draft = draft.close(Attributes::default(), &Over::Anything)?;
-        let placed = self.sync().and_then(|()| self.place_over(name, over));
-        placed.inspect_err(|_| _ = self.remove(&draft, false)).and_then(|()| self.sync())
+        let place = || {
+            self.sync().and_then(|()| self.release(&draft))?;
+            let placed = self.start([name], &[], |[name]| Change::Place { name, over })?;
+            let synced = self.send(Question::Sync);
+            placed.done().map(|()| synced)
+        };
+        place().inspect_err(|_| _ = self.remove(&draft, false))?.done()
     }
 }
 

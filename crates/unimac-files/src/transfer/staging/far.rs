@@ -1,11 +1,15 @@
 //! Settling a batch in a far place, with no download and no round trip for each file.
 
+use std::sync::Arc;
+use std::thread::{self, JoinHandle};
+
 use rayon::prelude::*;
 
-use super::{Closed, explain_taken, misread, unwritable};
+use super::{Closed, explain_taken, misread, synced, unwritable};
 use crate::model::entry::Content;
 use crate::model::finding::Finding;
 use crate::model::name::Name;
+use crate::source::Target;
 use crate::source::far::Far;
 use crate::source::pool::Pool;
 
@@ -16,8 +20,39 @@ fn draft(closed: &Closed) -> &Name {
     closed.draft.as_ref().unwrap_or(&closed.to.name)
 }
 
+type Results = Vec<(usize, Result<Content, Finding>)>;
+
+/// A batch that is settled on a thread of its own, so that the connection carries the next meanwhile.
+#[derive(Default)]
+pub struct Settling(Option<JoinHandle<Results>>);
+
+impl Settling {
+    pub fn start(target: Arc<dyn Target>, files: Vec<(usize, Closed)>) -> std::io::Result<Self> {
+        let work = move || {
+            let mut results = Vec::new();
+            let mut done = |index, result| results.push((index, result));
+            let files = synced(&*target, files, &mut done);
+            settle(target.far().expect("it is far"), files, done);
+            results
+        };
+        Ok(Self(Some(thread::Builder::new().spawn(work)?)))
+    }
+
+    pub fn wait(&mut self) -> Results {
+        let ended = self.0.take().map(JoinHandle::join).transpose();
+        ended.unwrap_or_else(|panic| std::panic::resume_unwind(panic)).unwrap_or_default()
+    }
+}
+
+impl Drop for Settling {
+    /// A run that fails must not go on writing once it has given up its lock.
+    fn drop(&mut self) {
+        _ = self.0.take().map(JoinHandle::join);
+    }
+}
+
 /// The drafts have been synced.
-pub fn settle(
+fn settle(
     far: &dyn Far,
     files: Vec<(usize, Closed)>,
     mut done: impl FnMut(usize, Result<Content, Finding>),

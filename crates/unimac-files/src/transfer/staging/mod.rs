@@ -12,7 +12,7 @@ use super::inventory::Workplace;
 use crate::engine::Queued;
 use crate::engine::job::Job;
 use crate::engine::report::Observer;
-use crate::error::Error;
+use crate::error::{Context, Error};
 use crate::model::entry::{Content, Facts, Kind};
 use crate::model::finding::{Cause, Finding, Problem};
 use crate::model::name::Name;
@@ -142,6 +142,8 @@ impl Observer for Silent<'_> {
 pub struct Batch {
     files: Vec<(usize, Closed)>,
     bytes: u64,
+    /// The batch before, in a far place.
+    earlier: far::Settling,
 }
 
 impl Batch {
@@ -154,24 +156,24 @@ impl Batch {
         self.files.len() >= BATCH_FILES || self.bytes >= BATCH_BYTES
     }
 
-    /// Syncs the drafts, reads them back and names them. `done` hears how each has fared.
+    /// Syncs the drafts, reads them back and names them. `done` hears what has come of each: in a far
+    /// place, only at the next call.
     pub fn settle(
-        self,
+        &mut self,
         place: Workplace<'_>,
         mut done: impl FnMut(usize, Result<Content, Finding>),
     ) -> Result<(), Error> {
-        if self.files.is_empty() {
+        self.earlier.wait().into_iter().for_each(|(index, result)| done(index, result));
+        let (files, target) = (std::mem::take(&mut self.files), &place.folder.target);
+        self.bytes = 0;
+        if files.is_empty() {
             return Ok(());
-        } else if let Err(error) = place.folder.target.sync() {
-            self.files
-                .into_iter()
-                .for_each(|(index, closed)| done(index, Err(unwritable(&closed.to.name, &error))));
-            return Ok(());
-        } else if let Some(far) = place.folder.target.far() {
-            far::settle(far, self.files, done);
+        } else if target.far().is_some() {
+            self.earlier =
+                far::Settling::start(target.clone(), files).cannot("start", "a thread")?;
             return Ok(());
         }
-        let steps = self.files.into_iter().map(|(index, closed)| {
+        let steps = synced(&**target, files, &mut done).into_iter().map(|(index, closed)| {
             let job = Job::new(closed.draft.as_ref().unwrap_or(&closed.to.name), &closed.facts);
             let job = Some(job).filter(|_| !place.folder.target.is_cold(&closed.to.name));
             Ok(Queued { item: (index, closed), weight: 0, job })
@@ -197,6 +199,19 @@ impl Batch {
             })
         })
     }
+}
+
+/// Makes the drafts durable, and gives them back unless that fails.
+fn synced(
+    target: &dyn Target,
+    files: Vec<(usize, Closed)>,
+    done: &mut impl FnMut(usize, Result<Content, Finding>),
+) -> Vec<(usize, Closed)> {
+    let Err(error) = target.sync() else { return files };
+    files
+        .into_iter()
+        .for_each(|(index, closed)| done(index, Err(unwritable(&closed.to.name, &error))));
+    Vec::new()
 }
 
 pub fn unwritable(name: &Name, error: &io::Error) -> Finding {
