@@ -54,7 +54,7 @@ fn keepers(at: &Scratch) -> Result<[Keeper; 4]> {
             check: format!("{git} annex fsck -Jcpus"),
         },
         Keeper {
-            name: format!("SnapRAID {}", version("snapraid --version")?),
+            name: "SnapRAID".into(),
             store: "snapraid",
             set_up: ":".into(),
             protect: format!("{SNAPRAID} sync"),

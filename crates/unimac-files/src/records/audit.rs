@@ -92,15 +92,22 @@ pub fn audit(
     }
     let (excludes, only) = (manifest.excludes.clone(), Parts::new(vec![folder.root.clone()]));
     let filter = Filter { excludes, only, enters_own_folder: true, ..Filter::default() };
-    let mut strays = Vec::new();
+    let (mut strays, mut found) = (Vec::new(), Vec::new());
     let walked = walk_all(&*folder.target, &filter, |Found { name, described, error }| {
         let kind = described.map(|(kind, _)| kind);
-        let what = match (error, &kind) {
-            (Some(error), _) => Some(StrayKind::Unfit(Unfit::Unreadable(error))),
-            (None, kind) => kind.as_ref().and_then(|kind| audit.judge(&name, kind)),
-        };
-        strays.extend(what.map(|what| Stray { name, kind, what }));
+        match error {
+            Some(error) => {
+                strays.push(Stray { name, kind, what: StrayKind::Unfit(Unfit::Unreadable(error)) })
+            }
+            None => found.extend(kind.map(|kind| (name, kind))),
+        }
     });
+    let verdicts = folder.for_all(&found, |(name, kind)| audit.judge(name, kind));
+    let judged = found.into_iter().zip(verdicts);
+    strays
+        .extend(judged.filter_map(|((name, kind), what)| {
+            Some(Stray { name, kind: Some(kind), what: what? })
+        }));
     for (name, kind) in unread {
         let what = audit.judge(&name, &kind).map(|what| match what {
             StrayKind::Unfit(_) => StrayKind::Unfit(Unfit::Foreign),
@@ -109,6 +116,7 @@ pub fn audit(
         let what = what.filter(|_| !filter.excludes.covers(&name, kind.is_dir()));
         strays.extend(what.map(|what| Stray { name, kind: Some(kind), what }));
     }
+    strays.sort_unstable_by(|a, b| a.name.cmp(&b.name));
     walked.cannot("read", folder.shown("")).map(|()| strays)
 }
 

@@ -3,6 +3,7 @@
 use std::io::{self, BufRead, Read, Write};
 use std::sync::Arc;
 
+use rayon::prelude::*;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -18,6 +19,7 @@ use crate::model::name::Name;
 use crate::model::trouble::{Trouble, absent_as_none};
 use crate::source::local::is_litter;
 use crate::source::lone::LONE_FOLDER;
+use crate::source::pool::Pool;
 use crate::source::{Child, Target, read_all};
 
 pub const README: &str = "README.txt";
@@ -32,6 +34,9 @@ pub const OLD_LISTS: &str = "old-lists";
 /// Where an append-only server keeps the manifests and records that a client has replaced: each under
 /// its path in the tree, in a folder of its own.
 pub const SUPERSEDED: &str = "superseded";
+
+/// How many records of a far place are read or written at once.
+pub const AT_ONCE: usize = 16;
 
 /// Paths in it are text that unimac has chosen, relative to it.
 #[derive(Clone)]
@@ -177,6 +182,19 @@ impl RecordFolder {
 
     pub fn write(&self, path: &str, text: &Text) -> Result<(), Error> {
         self.put(path, text).cannot("write", self.shown(path))
+    }
+
+    /// Does `work` for each item: side by side, where each call to the store is mostly waiting.
+    pub fn for_all<T: Sync, R: Send>(&self, items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+        let threads = if self.target.abilities().prefers_long_reads { AT_ONCE } else { 1 };
+        match Pool::new(threads.min(items.len().max(1))).get() {
+            Some(pool) => pool.install(|| items.par_iter().with_max_len(1).map(&work).collect()),
+            None => items.iter().map(work).collect(),
+        }
+    }
+
+    pub fn write_all(&self, files: &[(String, Text)]) -> Result<(), Error> {
+        self.for_all(files, |(path, text)| self.write(path, text)).into_iter().collect()
     }
 
     pub fn store(

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::Records;
 use super::envelope::Record;
-use super::folder::{CHECKS, HISTORY, OLD_LISTS, RecordFolder};
+use super::folder::{AT_ONCE, CHECKS, HISTORY, OLD_LISTS, RecordFolder};
 use super::places::Dated;
 use super::sums::SUMS;
 use crate::error::Error;
@@ -41,13 +41,13 @@ impl Records<'_> {
     ) -> Result<(), Error> {
         let mut known = BTreeSet::from_iter(learner.list(HISTORY)?);
         for teacher in teachers {
-            for path in teacher.list(HISTORY).unwrap_or_default() {
-                if !known.contains(&path)
-                    && let Some(text) = self.sealed_text(teacher, &path)
-                {
-                    learner.write(&path, &text)?;
-                    known.insert(path);
-                }
+            let mut news = teacher.list(HISTORY).unwrap_or_default();
+            news.retain(|path| !known.contains(path));
+            for paths in news.chunks(AT_ONCE) {
+                let read = |path: &String| Some((path.clone(), self.sealed_text(teacher, path)?));
+                let records = Vec::from_iter(paths.iter().filter_map(read));
+                learner.write_all(&records)?;
+                known.extend(records.into_iter().map(|(path, _)| path));
             }
         }
         Ok(())
@@ -69,7 +69,7 @@ impl Records<'_> {
                 }
             }
         }
-        news.iter().try_for_each(|(path, text)| learner.write(path, text))
+        learner.write_all(&Vec::from_iter(news))
     }
 
     /// Seals anew, under this key, what `old` has under another.

@@ -145,6 +145,24 @@ impl Local {
             described => Ok(described),
         }
     }
+
+    fn describe_all(&self, folder: &Folder, mut names: Vec<Box<[u8]>>) -> Vec<Child> {
+        let describe = |name: Box<[u8]>| {
+            let described = self.describe_in(folder, &name);
+            (name, described)
+        };
+        let (mut children, start) = (Vec::with_capacity(names.len()), Instant::now());
+        children.extend(names.pop().map(describe));
+        let is_worth_sharing = names.len()
+            >= if self.storages.root.is_far || start.elapsed() > SLOW { 8 } else { WIDE };
+        match is_worth_sharing.then(|| self.describers.get()).flatten() {
+            Some(pool) => pool.install(|| {
+                children.par_extend(names.into_par_iter().with_max_len(64).map(describe))
+            }),
+            None => children.extend(names.into_iter().map(describe)),
+        }
+        children
+    }
 }
 
 impl Source for Local {
@@ -170,22 +188,7 @@ impl Source for Local {
 
     fn list(&self, name: &Name) -> io::Result<Vec<Child>> {
         let folder = self.folder(name.as_bytes())?;
-        let mut names = folder.names()?;
-        let describe = |name: Box<[u8]>| {
-            let described = self.describe_in(&folder, &name);
-            (name, described)
-        };
-        let (mut children, start) = (Vec::with_capacity(names.len()), Instant::now());
-        children.extend(names.pop().map(describe));
-        let is_worth_sharing = names.len()
-            >= if self.storages.root.is_far || start.elapsed() > SLOW { 8 } else { WIDE };
-        match is_worth_sharing.then(|| self.describers.get()).flatten() {
-            Some(pool) => pool.install(|| {
-                children.par_extend(names.into_par_iter().with_max_len(64).map(describe))
-            }),
-            None => children.extend(names.into_iter().map(describe)),
-        }
-        Ok(children)
+        Ok(self.describe_all(&folder, folder.names()?))
     }
 
     #[cfg(unix)]
@@ -196,13 +199,12 @@ impl Source for Local {
             return self.list(name);
         }
         let folder = self.folder(name.as_bytes())?;
-        let unasked =
-            || (Kind::File(Facts { size: Facts::UNASKED_SIZE, ..Facts::default() }), None);
-        let child = |(name, is_file): (Box<[u8]>, bool)| {
-            let described = if is_file { Ok(unasked()) } else { self.describe_in(&folder, &name) };
-            (name, described)
-        };
-        Ok(folder.entries()?.into_iter().map(child).collect())
+        let (files, others): (Vec<_>, _) = folder.entries()?.into_iter().partition(|it| it.1);
+        let mut children = self.describe_all(&folder, others.into_iter().map(|it| it.0).collect());
+        let unasked = Facts { size: Facts::UNASKED_SIZE, ..Facts::default() };
+        children
+            .extend(files.into_iter().map(|it| (it.0, Ok((Kind::File(unasked.clone()), None)))));
+        Ok(children)
     }
 
     fn reader(&self) -> Box<dyn Reader + '_> {
