@@ -48,6 +48,7 @@ use crate::manifest::Manifest;
 use crate::model::entry::{Found, Kind};
 use crate::model::filter::Filter;
 use crate::model::name::Name;
+use crate::model::trouble::absent_as_none;
 use crate::source::Source;
 
 const MAX_THREADS: usize = 256;
@@ -73,14 +74,22 @@ pub fn threads_for(source: &dyn Source, wanted: Option<NonZero<usize>>) -> usize
     wanted.map_or(abilities.readers, NonZero::get).min(abilities.max_readers).clamp(1, MAX_THREADS)
 }
 
-/// Gives `each` every path of a tree, in order.
+/// Gives `each` every path of a tree, in order. If `filter` asks for a single name at the top, the
+/// others there are not even listed.
 pub fn walk_all(
     source: &dyn Source,
     filter: &Filter,
     each: impl FnMut(Found),
 ) -> std::io::Result<()> {
     let threads = if source.abilities().prefers_long_reads { threads_for(source, None) } else { 1 };
-    listers::ahead(&|folder| source.list(folder), filter, threads, |listers| {
+    let list = |folder: &Name| match filter.only.names() {
+        [top] if folder.is_root() && !top.is_root() && top.parent().is_root() => {
+            let found = absent_as_none(source.describe(top))?;
+            Ok(Vec::from_iter(found.map(|found| (top.as_bytes().into(), Ok(found)))))
+        }
+        _ => source.list(folder),
+    };
+    listers::ahead(&list, filter, threads, |listers| {
         Walk::new(source, listers, filter).map(|walk| walk.for_each(each))
     })
 }

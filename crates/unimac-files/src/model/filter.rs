@@ -167,7 +167,7 @@ mod tests {
 
     /// **These are part of the formats.** If a new `globset` fails one, it must not be used.
     #[test]
-    fn what_a_sealed_pattern_means() {
+    fn what_a_recorded_pattern_means() {
         // The paths that it matches, and some that it does not. One that ends in `/` is a folder.
         for (pattern, matched, unmatched) in [
             ("name", "name a/b/name name/", "Name names a.name"),

@@ -83,25 +83,25 @@ impl Sweep<'_> {
         let against = self.against;
         let cut = |pair: Pair| {
             let (pair, mut start) = (Rc::new(pair), Some(0));
-            let sealed_size = pair.content().map_or(0, |content| content.size);
+            let recorded_size = pair.content().map_or(0, |content| content.size);
             let in_pieces =
-                pair.content().and(pair.facts()).is_some_and(|facts| facts.size == sealed_size);
+                pair.content().and(pair.facts()).is_some_and(|facts| facts.size == recorded_size);
             let (want, planned, is_cut) = (&want, &planned, &is_cut);
             std::iter::from_fn(move || {
                 let first = start?;
                 let end_of =
-                    |at: u64| Some(at + piece_size).filter(|&end| in_pieces && end < sealed_size);
+                    |at: u64| Some(at + piece_size).filter(|&end| in_pieces && end < recorded_size);
                 let piece = |at| at..end_of(at).unwrap_or(u64::MAX);
-                let (wish, mut end) = (want(pair.name(), piece(first)), end_of(first));
-                let len = |end: Option<u64>| end.unwrap_or(sealed_size) - first;
-                let reads = wish == Want::Yes && in_pieces;
+                let (wanted, mut end) = (want(pair.name(), piece(first)), end_of(first));
+                let len = |end: Option<u64>| end.unwrap_or(recorded_size) - first;
+                let reads = wanted == Want::Yes && in_pieces;
                 let fits = |end| !reads || planned.get() + len(end) <= budget;
                 if !fits(end) && planned.get() > 0 {
                     is_cut.set(true);
                     return None;
                 }
                 while let Some(next) = end.filter(|&next| next - first < STRIDE || !reads)
-                    && want(pair.name(), piece(next)) == wish
+                    && want(pair.name(), piece(next)) == wanted
                     && fits(end_of(next))
                 {
                     end = end_of(next);
@@ -121,7 +121,7 @@ impl Sweep<'_> {
                     pair: pair.clone(),
                     offsets: first..end.unwrap_or(u64::MAX),
                     len: len(end),
-                    want: wish,
+                    want: wanted,
                 };
                 Some(Ok(Queued { item, weight, job }))
             })

@@ -112,7 +112,7 @@ fn a_file_that_is_edited_in_a_copy_during_the_run_is_not_lost() {
 }
 
 #[test]
-fn repair_brings_back_the_sealed_tree() {
+fn repair_brings_back_the_recorded_tree() {
     for seed in 0..100 {
         let (mut world, good) = (World::new(seed), Memory::default());
         good.disk().nodes = world.tree.disk().tree();

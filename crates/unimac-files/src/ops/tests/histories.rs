@@ -152,7 +152,7 @@ impl History {
 }
 
 #[test]
-fn rot_is_never_sealed_and_no_line_changes_unasked() {
+fn rot_is_never_recorded_and_no_line_changes_unasked() {
     for seed in 0..std::env::var("UNIMAC_HISTORIES").map_or(60, |count| count.parse().unwrap()) {
         let mut history = History::new(seed);
         for _ in 0..8 {

@@ -13,7 +13,7 @@ use crate::ops::tree::Tree;
 use crate::source::memory::{File, Memory};
 
 #[test]
-fn a_read_gives_the_sealed_bytes_or_fails_and_costs_one_piece() {
+fn a_read_gives_the_recorded_bytes_or_fails_and_costs_one_piece() {
     for seed in 0..40 {
         let mut world = World::new(seed);
         let tree = Tree::new(&world.tree.place(), &world.key, &Default::default()).unwrap();
@@ -93,7 +93,7 @@ fn reading_ahead_begins_at_the_third_piece_and_changes_no_result() {
 
 #[cfg(unix)]
 #[test]
-fn links_are_followed_as_they_were_sealed_and_only_inside_the_tree() {
+fn links_are_followed_as_they_were_recorded_and_only_inside_the_tree() {
     use std::fs;
 
     let (folder, key) = (tempfile::tempdir().unwrap(), MasterKey::generate().unwrap());
