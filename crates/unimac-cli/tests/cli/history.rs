@@ -120,3 +120,42 @@ fn log_finds_what_was_set_aside_under_an_earlier_key() {
     scene.shell("$U tag tree --new-key new && mv new key && $U keep tree").is(0);
     scene.run("log tree --only b").is(0).says("usb/.unimac/old/");
 }
+
+#[test]
+fn prune_frees_only_the_part_and_the_age_that_it_is_given() {
+    let scene = Scene::tagged();
+    scene.shell("$U copy tree usb && rm tree/a tree/sub/twin1 && $U keep tree --missing").is(0);
+    let prune = |flags: &str| {
+        let json = scene.run(&format!("prune usb --json --older-than {flags}")).is(0).json();
+        ["bytes", "younger"].map(|member| json[member].as_u64().unwrap())
+    };
+    assert_eq!(prune("1d"), [0, 9]);
+    let run = scene.run("prune usb --older-than 0s --only sub").is(0).never_says("/a");
+    run.says("twin1");
+    assert_eq!(scene.find("usb/.unimac/old", "*").len(), 1);
+    assert_eq!(prune("1d"), [0, 5]);
+    assert_eq!(prune("0s"), [5, 0]);
+    assert_eq!(scene.run("health usb --json").json()["places"][0]["set_aside"], 0);
+}
+
+#[test]
+fn prune_keeps_an_unknown_file_with_the_name_or_the_size_of_a_damaged_one() {
+    for (name, content, stays) in
+        [("a", "older", 1), ("a", "x", 1), ("z", "five!", 1), ("z", "x", 0)]
+    {
+        let scene = Scene::tagged();
+        scene.write(format!("tree/.unimac/old/found/{name}"), content);
+        scene.run("repair tree").is(0);
+        scene.rot("tree/a", 0);
+        scene.run("prune tree --older-than 0s");
+        assert_eq!(scene.find("tree/.unimac", name).len(), stays, "{name} with {content}");
+    }
+}
+
+#[test]
+fn a_partial_copy_that_is_current_is_pruned_with_no_other_place_at_hand() {
+    let scene = Scene::tagged();
+    scene.shell("$U copy tree usb --only sub && rm tree/sub/twin1 && $U keep tree --missing").is(0);
+    scene.shell("rm -r tree .local").is(0);
+    scene.run("prune usb --older-than 0s").is(0).says("twin1");
+}

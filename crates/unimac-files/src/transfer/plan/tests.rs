@@ -93,7 +93,11 @@ fn content_that_is_there_is_moved_and_never_written() {
     );
     check(
         Extras::Untouched,
-        &[("b=1", "a=1", "Write | Stays"), ("a=2 b=1", "a=1", "Write from:a | Moved")],
+        &[
+            ("b=1", "a=1", "Write | Stays"),
+            ("a=2 b=1", "a=1", "Write from:a | Moved"),
+            ("b=1", "old=1~", "from:old | Moved"),
+        ],
     );
 }
 
@@ -156,6 +160,8 @@ fn a_plan_says_what_it_does() {
         rename("old", "f"),
     ];
     assert_eq!(plan.actions(), actions);
+    let words = [1, 2, 4].map(|i| format!("{} {}", actions[i], actions[i].name()));
+    assert_eq!(words, ["set aside x/y", "rename a", "write c"]);
     assert_eq!(
         Vec::from_iter(plan.touched().into_iter().map(Name::to_string)),
         ["a", "b", "c", "d", "f", "x", "x/y"]
