@@ -150,3 +150,21 @@ fn a_change_of_algorithm_tells_a_move_from_damage() {
     scene.rot("a/3", 0);
     scene.run("tag a --update -a cmac").is(1).says("DAMAGED     3");
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn damage_that_was_found_beside_a_far_copy_is_no_edit_after_a_touch() {
+    let scene = Scene::tagged();
+    scene.write("ssh", "#!/bin/sh\nexec \"$U\" serve\n");
+    let run = |script: &str| {
+        scene.shell(&format!("export UNIMAC_SSH=./ssh; FAR=ssh://aunt$PWD/far; {script}"))
+    };
+    run("chmod +x ssh && $U copy tree $FAR").is(0);
+    scene.rot("tree/a", 1);
+    run("$U verify $FAR --against tree && touch tree/a").is(0);
+    scene.run("accept tree --edited").is(1).says("[not accepted]");
+    scene.shell("$U accept tree --damaged --only tree/a && $U verify tree").is(0);
+    scene.edit("tree/a", "ALPHA");
+    scene.run("accept tree --edited").is(0);
+    scene.shell("echo new > far/new && $U accept far").is(0).says("its history now forks");
+}

@@ -58,6 +58,10 @@ impl Seen {
         })
     }
 
+    pub fn name(&self) -> &Name {
+        &self.name
+    }
+
     /// Whether it is what `name` holds.
     pub fn is(&self, name: &Name, size: u64, tags: &[[u8; 16]]) -> bool {
         size == self.size

@@ -119,6 +119,11 @@ pub fn accept(
             records.settle(old, None, &[]);
             old.clone()
         } else {
+            if archive.behind() > 0 && archive.standing.was.is_none() {
+                observer.warning(&format!(
+                    "{data} was behind the newest generation that is known, so its history now forks"
+                ));
+            }
             // A place that has gone back must not give a number to a second generation.
             let newest = archive.standing.newest.filter(|_| archive.standing.was.is_some());
             let next = old.header.next();

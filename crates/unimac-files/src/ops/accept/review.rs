@@ -16,7 +16,7 @@ use crate::engine::suspects::{Doubt, Inquiry, Seen, Suspect};
 use crate::engine::tally::Tally;
 use crate::engine::{Engine, Queued};
 use crate::error::{Error, ErrorKind};
-use crate::manifest::{Edit, Edits};
+use crate::manifest::{Edit, Edits, Manifest};
 use crate::model::clock;
 use crate::model::entry::{Content, Entry, Tags};
 use crate::model::finding::{Cause, Finding, Move, Problem};
@@ -287,7 +287,9 @@ pub fn suspects_among<'n>(
         .into_keys()
         .filter(|&id| id != records.id())
         .filter_map(|id| records.checks_of(id));
-    let earlier = elsewhere.chain([records.checks()]).flat_map(|checks| checks.seen);
+    let here = records.checks();
+    let unseen = unseen_damage(&here, &archive.manifest);
+    let earlier = elsewhere.chain([here]).flat_map(|checks| checks.seen).chain(unseen);
     let seen = Vec::from_iter(earlier.chain(run.noticed.borrow().seen.iter().cloned()));
     let mut inquiry = Inquiry::new(new.clone(), &seen);
     let is_late = |created: &str| {
@@ -338,4 +340,17 @@ pub fn suspects_among<'n>(
         counts
     });
     Ok(inquiry.suspects(&intact, |tags| arrivals.get(tags).copied().unwrap_or(0)))
+}
+
+/// Damage whose bytes were not noted, as by an earlier release or a challenge. Whatever has that file's
+/// name and size may be it.
+fn unseen_damage(checks: &Checks, manifest: &Manifest) -> Vec<Seen> {
+    let damaged = checks.bad.iter().filter(|(_, bad)| bad.what == Badness::Damaged);
+    let mut names = BTreeSet::from_iter(damaged.map(|(name, _)| name));
+    checks.seen.iter().for_each(|seen| _ = names.remove(seen.name()));
+    let lines = manifest.entries().flatten().take_while(|_| !names.is_empty());
+    let lines = lines.filter(|line| names.contains(&line.name));
+    lines
+        .filter_map(|it| Seen::new(it.kind.file()?, &it.name, it.kind.file()?.size, (0, &[])))
+        .collect()
 }
