@@ -163,7 +163,7 @@ fn damage_that_was_found_beside_a_far_copy_is_no_edit_after_a_touch() {
     scene.rot("tree/a", 1);
     run("$U verify $FAR --against tree && touch tree/a").is(0);
     scene.run("accept tree --edited").is(1).says("[not accepted]");
-    scene.shell("$U accept tree --damaged --only tree/a && $U verify tree").is(0);
+    scene.shell("$U accept tree --edited --damaged --only tree/a && $U verify tree").is(0);
     scene.edit("tree/a", "ALPHA");
     scene.run("accept tree --edited").is(0);
     scene.shell("echo new > far/new && $U accept far").is(0).says("its history now forks");

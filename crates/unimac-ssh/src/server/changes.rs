@@ -79,6 +79,10 @@ impl<'a> Changes<'a> {
             Change::Lock(_) if self.locks.len() >= MOST_LOCKS => {
                 Err(io::Error::other("too many folders are locked"))
             }
+            // To wait for it would hold up the very request that gives it up.
+            Change::Lock(folder) if self.locks.contains_key(&(base, folder.clone())) => {
+                Err(Trouble::Taken.error("this run has locked it already"))
+            }
             Change::Lock(folder) => {
                 let lock = store.lock(folder)?;
                 let reply = Reply::Whether(lock.is_some());
