@@ -1,6 +1,7 @@
 //! A place whose server runs in this process.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
+use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::thread;
@@ -32,8 +33,10 @@ pub fn served(root: PathBuf, edits: Vec<(u8, Edit)>) -> (Place, Recording) {
     let sent = Recording::default();
     let recording = sent.clone();
     let connect = move || {
-        let ((requests, to_server), (from_server, replies)) = (io::pipe()?, io::pipe()?);
-        let ((input, output), edits) = (io::pipe()?, edits.clone());
+        // Not pipes: under libFuzzer, a write to one that is closed ends the process.
+        let pair = UnixStream::pair;
+        let ((requests, to_server), (from_server, replies)) = (pair()?, pair()?);
+        let ((input, output), edits) = (pair()?, edits.clone());
         let (requests, options) = (Recorder(requests, recording.clone()), options(root.clone()));
         thread::spawn(move || unimac_ssh::serve(requests, replies, &options));
         thread::spawn(move || relay(BufReader::new(from_server), output, &edits));
